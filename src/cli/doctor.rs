@@ -1,0 +1,9 @@
+use super::Verdict;
+use crate::error::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub(super) fn run(_: Args) -> Result<Verdict> {
+    Err(Error::new("doctor", "is not written yet", "use another command"))
+}

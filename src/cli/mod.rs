@@ -1,0 +1,123 @@
+//! Arguments, and one short function per command.
+
+mod adopt;
+mod build;
+mod check;
+mod completions;
+mod conflicts;
+mod diff;
+mod doctor;
+mod init;
+mod inspect;
+mod isolate;
+mod package;
+mod signals;
+mod verify;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use serde::Serialize;
+
+use crate::console;
+use crate::error::{IoContext, Result};
+
+const FINDINGS: u8 = 1;
+const UNUSABLE: u8 = 2;
+
+/// Build, isolate and verify C and C++ libraries, so that several copies can share one process.
+#[derive(Parser)]
+#[command(
+    name = "symfence",
+    version,
+    after_help = "\
+Examples:
+  symfence package fmha-v3 --namespace te
+  symfence isolate libfoo.a -o libv2_foo.a --namespace v2 --export 'foo_*'
+  symfence check dist/my_project.whl
+  symfence conflicts libours.so .venv/lib/python3.12/site-packages
+
+Exit status: 0 clean, 1 findings, 2 could not do the job."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Package(package::Args),
+    Build(build::Args),
+    Isolate(isolate::Args),
+    Adopt(adopt::Args),
+    Check(check::Args),
+    Conflicts(conflicts::Args),
+    Verify(verify::Args),
+    Inspect(inspect::Args),
+    Diff(diff::Args),
+    Init(init::Args),
+    Doctor(doctor::Args),
+    Completions(completions::Args),
+}
+
+/// How a command that did its job ends.
+enum Verdict {
+    Clean,
+    Findings,
+}
+
+/// The formats of every command that is not a check.
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum PlainFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+impl PlainFormat {
+    fn print<T: Serialize>(self, result: &T, as_text: impl FnOnce(&T) -> String) -> Result<()> {
+        match self {
+            Self::Text => print(&as_text(result)),
+            Self::Json => {
+                let json = serde_json::to_string_pretty(result).map_err(io::Error::from);
+                print(&(json.writing("standard output")? + "\n"))
+            }
+        }
+    }
+}
+
+/// Writes a result. A reader that has gone away, as `head` does, changes nothing.
+fn print(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.writing("standard output"),
+    }
+}
+
+pub fn main() -> ExitCode {
+    signals::install();
+    let outcome = match Cli::parse().command {
+        Command::Package(args) => package::run(args),
+        Command::Build(args) => build::run(args),
+        Command::Isolate(args) => isolate::run(args),
+        Command::Adopt(args) => adopt::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Conflicts(args) => conflicts::run(args),
+        Command::Verify(args) => verify::run(args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Completions(args) => completions::run(args),
+    };
+    match outcome {
+        Ok(Verdict::Clean) => ExitCode::SUCCESS,
+        Ok(Verdict::Findings) => ExitCode::from(FINDINGS),
+        Err(error) => {
+            console::error(error);
+            ExitCode::from(UNUSABLE)
+        }
+    }
+}

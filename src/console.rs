@@ -1,0 +1,80 @@
+//! Progress, warnings and errors on stderr, and text made safe for a terminal.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+pub fn progress(message: impl Display) {
+    say("", "", message);
+}
+
+pub fn warn(message: impl Display) {
+    say("33", "warning: ", message);
+}
+
+pub fn error(message: impl Display) {
+    say("31", "error: ", message);
+}
+
+fn say(colour: &str, label: &str, message: impl Display) {
+    let mut text = if !label.is_empty() && wants_colour(&io::stderr()) {
+        format!("\x1b[1;{colour}m{label}\x1b[0m")
+    } else {
+        label.to_owned()
+    };
+    for line in message.to_string().lines() {
+        text += &printable(line);
+        text.push('\n');
+    }
+    // Nobody is left to tell when stderr itself fails.
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub fn wants_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// One line of text in which control and direction characters are spelled out, not obeyed.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(steers) {
+        return text.into();
+    }
+    let mut safe = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        if steers(c) {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe.into()
+}
+
+/// `1 member`, `2 members`.
+pub fn counted(count: usize, noun: &str) -> String {
+    match (count, noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) if !stem.ends_with(['a', 'e', 'o']) => format!("{count} {stem}ies"),
+        _ => format!("{count} {noun}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_line_breaks_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2J\n\u{202e}é"), "a\\u{1b}[2J\\n\\u{202e}é");
+    }
+
+    #[test]
+    fn nouns_agree_with_their_count() {
+        let texts = [counted(1, "library"), counted(2, "library"), counted(0, "key")];
+        assert_eq!(texts, ["1 library", "2 libraries", "0 keys"]);
+    }
+}

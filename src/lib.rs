@@ -1,0 +1,38 @@
+//! Builds, isolates and verifies C and C++ ELF libraries.
+//!
+//! The stable interface is the `symfence` command line and its JSON. This crate exports only the
+//! entry point.
+
+// Data flows down this list: a module imports only from the groups above its own.
+mod console;
+mod error;
+mod output;
+
+mod name;
+
+mod policy;
+
+mod input;
+
+mod elf;
+
+mod archive;
+
+mod tool;
+
+mod audit;
+
+mod isolate;
+
+mod kernels;
+
+mod package;
+
+mod report;
+
+mod cli;
+
+/// Runs the command line of this process, and takes over its handling of interrupts.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,144 @@
+//! How a fenced name is spelled.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+const MARK: &str = ".fence_";
+const MAX_NAMESPACE_LENGTH: usize = 64;
+
+/// A lower-case C identifier that tells one copy of a library from the others.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Namespace(String);
+
+impl Namespace {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for Namespace {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let is_identifier = text.starts_with(|c: char| c.is_ascii_alphabetic())
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if !is_identifier || text.len() > MAX_NAMESPACE_LENGTH {
+            return Err(format!(
+                "{text:?} cannot be a namespace: use a letter, then letters, digits or `_`, \
+                 {MAX_NAMESPACE_LENGTH} at most"
+            ));
+        }
+        let lower = text.to_ascii_lowercase();
+        if lower != text {
+            return Err(format!(
+                "{text:?} has upper case, which GNU's demangler and gdb do not accept in a \
+                 symbol's suffix: use {lower:?}"
+            ));
+        }
+        Ok(Self(text))
+    }
+}
+
+impl FromStr for Namespace {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.to_owned().try_into()
+    }
+}
+
+impl Display for Namespace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// What one library's names end in. Displays as its label: `te`, or `te_fwd`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fence {
+    suffix: String,
+}
+
+impl Fence {
+    pub fn new(namespace: &Namespace) -> Self {
+        Self { suffix: format!("{MARK}{namespace}") }
+    }
+
+    /// The fence of one library among several in a namespace.
+    pub fn of_library(namespace: &Namespace, library: &Namespace) -> Self {
+        Self { suffix: format!("{MARK}{namespace}_{library}") }
+    }
+
+    /// `.fence_te`
+    pub fn suffix(&self) -> &str {
+        &self.suffix
+    }
+
+    pub fn label(&self) -> &str {
+        &self.suffix[MARK.len()..]
+    }
+}
+
+impl Display for Fence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.label())
+    }
+}
+
+/// Parts `name@@VERSION` into `name` and `@@VERSION`. The second is empty for most names.
+pub fn split_version(name: &[u8]) -> (&[u8], &[u8]) {
+    name.split_at(memchr::memchr(b'@', name).unwrap_or(name.len()))
+}
+
+/// The label of the outermost fence around `name`, if it has one.
+pub fn fence_of(name: &[u8]) -> Option<&str> {
+    strip_fence(split_version(name).0).map(|(_, label)| label)
+}
+
+/// `name` without its fences and its version.
+pub fn unfenced(name: &[u8]) -> &[u8] {
+    let mut name = split_version(name).0;
+    while let Some((inner, _)) = strip_fence(name) {
+        name = inner;
+    }
+    name
+}
+
+fn strip_fence(name: &[u8]) -> Option<(&[u8], &str)> {
+    let (inner, suffix) = name.split_at(memchr::memrchr(b'.', name)?);
+    let label = suffix.strip_prefix(MARK.as_bytes())?;
+    let is_label = label.first().is_some_and(u8::is_ascii_lowercase)
+        && label.iter().all(|&b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'_');
+    Some((inner, str::from_utf8(label).ok().filter(|_| is_label)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_outermost_fence_is_found_before_the_version() {
+        let name = b"f.fence_a.fence_b_fwd@@V1";
+        assert_eq!(fence_of(name), Some("b_fwd"));
+        assert_eq!(unfenced(name), b"f");
+    }
+
+    #[test]
+    fn look_alikes_are_not_fences() {
+        for name in ["f.fence_", "f.fence_A", "f.fence_a.cold", "f_fence_a", "f@V.fence_a"] {
+            assert_eq!(fence_of(name.as_bytes()), None, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_namespace_is_a_lower_case_identifier() {
+        assert!("te_2".parse::<Namespace>().is_ok());
+        assert!("TE".parse::<Namespace>().unwrap_err().contains("use \"te\""));
+        for bad in ["", "2a", "a-b", "a b", "_a", "é"] {
+            assert!(bad.parse::<Namespace>().is_err(), "{bad}");
+        }
+    }
+}

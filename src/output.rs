@@ -1,0 +1,177 @@
+//! Outputs appear whole or not at all: each is made in a staging folder, then renamed into place.
+
+use std::ffi::CString;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::console;
+use crate::error::{Error, IoContext, Result};
+
+const STAGING_PREFIX: &str = ".symfence-staging-";
+
+static LIVE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn live() -> MutexGuard<'static, Vec<PathBuf>> {
+    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A private folder on the output's file system. It goes away when dropped or interrupted; after a
+/// kill, the next run in the same place removes it.
+pub struct Staging {
+    folder: PathBuf,
+    /// Held so that other runs can tell this folder from an abandoned one.
+    _lock: File,
+}
+
+impl Staging {
+    /// Stages in the folder that will hold `destination`.
+    pub fn beside(destination: &Path) -> Result<Self> {
+        Self::inside(parent(destination))
+    }
+
+    /// Stages in `folder`, which is created if need be.
+    pub fn inside(folder: &Path) -> Result<Self> {
+        fs::create_dir_all(folder).writing(folder)?;
+        let parent = std::path::absolute(folder).writing(folder)?;
+        remove_abandoned(&parent);
+        let mut live = live();
+        loop {
+            let made = tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(&parent);
+            let path = made.writing(folder)?.keep();
+            let locked = File::open(&path).inspect(|file| drop(file.lock()));
+            // Another run may have taken it for abandoned before the lock was held.
+            if path.exists() {
+                live.push(path.clone());
+                return Ok(Self { folder: path, _lock: locked.writing(folder)? });
+            }
+        }
+    }
+
+    /// An absolute path inside the staging folder.
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    /// Puts the staged file or folder `name` at `destination` in one step, replacing what is there.
+    pub fn publish(&self, name: impl AsRef<Path>, destination: &Path) -> Result<()> {
+        let staged = self.path(name);
+        let _no_interrupt = live();
+        if staged.is_dir() && destination.symlink_metadata().is_ok() {
+            // Network file systems cannot exchange, and need two steps.
+            exchange(&staged, destination).or_else(|_| {
+                fs::rename(destination, self.path(".replaced"))?;
+                fs::rename(&staged, destination)
+            })
+        } else {
+            fs::rename(&staged, destination)
+        }
+        .writing(destination)
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.folder);
+        live().retain(|folder| *folder != self.folder);
+    }
+}
+
+/// Removes every staging folder, and holds off any further output. For a process about to end.
+pub fn abandon_all() {
+    let live = live();
+    for folder in live.iter() {
+        // A thread that is still writing can add a file behind the first attempt.
+        let _ = fs::remove_dir_all(folder).or_else(|_| fs::remove_dir_all(folder));
+    }
+    std::mem::forget(live);
+}
+
+fn remove_abandoned(parent: &Path) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        if entry.file_name().as_bytes().starts_with(STAGING_PREFIX.as_bytes())
+            && entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && let Ok(folder) = File::open(entry.path())
+            && folder.try_lock().is_ok()
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+fn exchange(a: &Path, b: &Path) -> io::Result<()> {
+    let a = CString::new(a.as_os_str().as_bytes())?;
+    let b = CString::new(b.as_os_str().as_bytes())?;
+    let (here, flags) = (libc::AT_FDCWD, libc::RENAME_EXCHANGE);
+    // SAFETY: both pointers are to NUL-terminated strings that outlive the call.
+    match unsafe { libc::syscall(libc::SYS_renameat2, here, a.as_ptr(), here, b.as_ptr(), flags) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// The folder that holds `path`; `.` for a bare name.
+pub fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Writes one file whole. A file that already has these contents keeps its time stamp, so that
+/// build tools see no change.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let contents = contents.as_ref();
+    refuse_special_file(path)?;
+    if fs::read(path).is_ok_and(|old| old == contents) {
+        return Ok(());
+    }
+    let staging = Staging::beside(path)?;
+    fs::write(staging.path("file"), contents).writing(path)?;
+    staging.publish("file", path)
+}
+
+/// Renaming over a device, a pipe or a folder would destroy it.
+pub fn refuse_special_file(output: &Path) -> Result<()> {
+    if fs::metadata(output).is_ok_and(|existing| !existing.is_file()) {
+        let cause = "exists and is not a regular file";
+        return Err(Error::new(output.display(), cause, "name a file to write"));
+    }
+    Ok(())
+}
+
+/// Refuses an output that is one of the inputs, under whatever name or link.
+pub fn refuse_overwriting(
+    output: &Path,
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Result<()> {
+    refuse_special_file(output)?;
+    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+    let Some(existing) = identity(output) else { return Ok(()) };
+    match inputs.into_iter().find(|input| identity(input.as_ref()) == Some(existing)) {
+        None => Ok(()),
+        Some(input) => Err(Error::new(
+            output.display(),
+            format!("is also the input {}, and inputs are never changed", input.as_ref().display()),
+            "write to another file",
+        )),
+    }
+}
+
+/// Keeps other runs out of a folder until dropped.
+pub struct FolderLock {
+    _folder: File,
+}
+
+impl FolderLock {
+    /// Creates `folder` if need be, and waits for any run that holds it.
+    pub fn acquire(folder: &Path) -> Result<Self> {
+        fs::create_dir_all(folder).writing(folder)?;
+        let file = File::open(folder).writing(folder)?;
+        if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
+            console::progress(format!("waiting for another run in {}", folder.display()));
+            file.lock().writing(folder)?;
+        }
+        Ok(Self { _folder: file })
+    }
+}

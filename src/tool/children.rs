@@ -1,0 +1,63 @@
+//! No child outlives this process.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// How long children get to clean up after themselves before they are killed.
+const GRACE: Duration = Duration::from_secs(5);
+
+static GROUPS: Mutex<Vec<libc::pid_t>> = Mutex::new(Vec::new());
+
+fn groups() -> MutexGuard<'static, Vec<libc::pid_t>> {
+    GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A child that leads a process group, so that a compiler driver stops with all it started.
+pub(super) struct Running {
+    pub child: Child,
+}
+
+impl Running {
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        // SAFETY: the closure makes only async-signal-safe calls, on its own stack.
+        unsafe {
+            command.process_group(0).pre_exec(|| {
+                let mut none = std::mem::zeroed();
+                libc::sigemptyset(&mut none);
+                libc::sigprocmask(libc::SIG_SETMASK, &none, std::ptr::null_mut());
+                // Covers SIGKILL, which leaves this process no chance to call `stop_all`.
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
+                Ok(())
+            });
+        }
+        let mut groups = groups();
+        let child = command.spawn()?;
+        groups.push(child.id().cast_signed());
+        Ok(Self { child })
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        groups().retain(|&group| group != self.child.id().cast_signed());
+    }
+}
+
+/// Stops every child and holds off new ones. For a process about to end.
+pub fn stop_all() {
+    let groups = groups();
+    let signal_all = |signal| {
+        // SAFETY: `killpg` takes no pointers.
+        groups.iter().filter(|&&group| unsafe { libc::killpg(group, signal) } == 0).count()
+    };
+    signal_all(libc::SIGTERM);
+    let start = Instant::now();
+    while signal_all(0) > 0 && start.elapsed() < GRACE {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    signal_all(libc::SIGKILL);
+    std::mem::forget(groups);
+}

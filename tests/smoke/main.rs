@@ -1,0 +1,7 @@
+//! Tests that need nothing but symfence itself.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod cli;
+mod policy;

@@ -1,0 +1,11 @@
+//! Tests that need host compilers, linkers and binary tools.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod audit;
+mod build;
+mod inspect;
+mod isolate;
+mod package;
+mod robustness;

@@ -1,0 +1,9 @@
+//! Tests that build kernels from the real AITER wheel, and launch them on a stand-in runtime.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod audit;
+mod build;
+mod consumer;
+mod package;
