@@ -1,1 +1,98 @@
-//! policy
+//! Policies: what to build or take in, what to call it, and what it may expose.
+
+mod version;
+pub mod yaml;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::error::{Error, IoContext, Result};
+use crate::name::Namespace;
+use crate::output;
+
+pub use version::Version;
+
+/// The newest policy format that this release reads.
+const FORMAT: u64 = 1;
+const MAX_SIZE: u64 = 1 << 20;
+
+/// The policies inside the binary, by name.
+pub const BUILT_IN: &[(&str, &str)] = &[];
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a policy of keys and values")]
+pub struct Policy {
+    /// The path or built-in name, for messages.
+    #[serde(skip)]
+    pub origin: String,
+    /// Where relative paths start.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    #[serde(skip)]
+    pub text: String,
+
+    #[serde(default, rename = "format")]
+    _format: u64,
+    /// The `mha` of `NS-mha-VERSION`.
+    pub name: Option<Namespace>,
+    pub namespace: Option<Namespace>,
+    #[serde(default)]
+    pub version: Version,
+}
+
+/// Reads a built-in policy by its name, or else a file.
+pub fn load(path: impl AsRef<Path>) -> Result<Policy> {
+    let path = path.as_ref();
+    let text = match BUILT_IN.iter().find(|(name, _)| path.as_os_str() == *name) {
+        Some((_, text)) => (*text).to_owned(),
+        None => read(path)?,
+    };
+    let origin = path.display().to_string();
+    check_format(&origin, &text)?;
+    let parsed = yaml::parse(&origin, &text)?;
+    Ok(Policy { origin, folder: output::parent(path).to_owned(), text, ..parsed })
+}
+
+fn read(path: &Path) -> Result<String> {
+    let file = match File::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
+            let remedy = format!("give a policy's path, or one of: {}", names.join(", "));
+            return Err(Error::new(path.display(), "no such file or built-in policy", remedy));
+        }
+        opened => opened.reading(path)?,
+    };
+    let mut bytes = Vec::new();
+    file.take(MAX_SIZE + 1).read_to_end(&mut bytes).reading(path)?;
+    if bytes.len() as u64 > MAX_SIZE {
+        let cause = format!("is larger than a policy's limit of {} MiB", MAX_SIZE >> 20);
+        return Err(Error::new(path.display(), cause, "replace lists of names by patterns"));
+    }
+    io::read_to_string(bytes.as_slice()).reading(path)
+}
+
+/// Comes first, so that a newer policy is refused for its number and not for a new key.
+fn check_format(origin: &str, text: &str) -> Result<()> {
+    #[derive(Deserialize)]
+    #[serde(expecting = "a policy of keys and values")]
+    struct Numbered {
+        format: Option<u64>,
+    }
+    match yaml::parse::<Numbered>(origin, text)?.format {
+        Some(1..=FORMAT) => Ok(()),
+        Some(other) => Err(Error::new(
+            origin,
+            format!("is a policy of format {other}, and this symfence reads format {FORMAT}"),
+            "use the symfence release that the policy was written for",
+        )),
+        None => {
+            // A misspelt key, perhaps this one, is the better thing to report.
+            yaml::parse::<Policy>(origin, text)?;
+            let remedy = format!("start it with the line `format: {FORMAT}`");
+            Err(Error::new(origin, "the policy has no format number", remedy))
+        }
+    }
+}
