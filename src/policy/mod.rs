@@ -1,5 +1,6 @@
 //! Policies: what to build or take in, what to call it, and what it may expose.
 
+mod api;
 mod version;
 pub mod yaml;
 
@@ -13,6 +14,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::name::Namespace;
 use crate::output;
 
+pub use api::{Api, FunctionName, Placement, Program, Reference};
 pub use version::Version;
 
 /// The newest policy format that this release reads.
