@@ -1,5 +1,18 @@
 //! Symbol names: who owns one, how patterns match it, how a fence spells it, how to show it.
 
+mod display;
 mod fence;
+mod head;
+mod owner;
+mod parse;
+mod pattern;
+mod runtime;
+#[cfg(test)]
+mod tests;
 
+pub use display::display;
 pub use fence::{Fence, Namespace, fence_of, split_version, unfenced};
+pub use head::{Head, is_mangled, without_glue};
+pub use owner::{Scope, belongs_to, in_scope, qualified};
+pub use pattern::{Pattern, PatternSet};
+pub use runtime::{is_replaceable, is_runtime_only, is_vtable};

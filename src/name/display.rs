@@ -1,0 +1,81 @@
+//! Names as people read them.
+
+use std::fmt;
+
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+
+use super::head::{is_mangled, skip_call_offset, without_glue};
+use super::parse;
+
+/// Substitutions can make a short name's text astronomically long.
+const MAX_TEXT_LENGTH: usize = 64 << 10;
+const RECURSION_LIMIT: u32 = 400;
+
+/// How much of a function's declaration to show.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    Name,
+    Parameters,
+    All,
+}
+
+/// The demangled name, then any suffix in parentheses and any version. Otherwise the name itself.
+pub fn display(name: &[u8]) -> String {
+    let subject = without_glue(name);
+    let end = subject.iter().position(|byte| b".@".contains(byte)).unwrap_or(subject.len());
+    let Some(text) = demangle(&subject[..end], Detail::All) else {
+        return String::from_utf8_lossy(name).into_owned();
+    };
+    let (suffix, version) = super::split_version(&subject[end..]);
+    let [glue, suffix, version] =
+        [&name[..name.len() - subject.len()], suffix, version].map(String::from_utf8_lossy);
+    match suffix.is_empty() {
+        true => format!("{glue}{text}{version}"),
+        false => format!("{glue}{text} ({suffix}){version}"),
+    }
+}
+
+pub(super) fn demangle(name: &[u8], detail: Detail) -> Option<String> {
+    if !is_mangled(name) || name.len() > MAX_TEXT_LENGTH || !parse::is_well_formed(name) {
+        return None;
+    }
+    // cpp_demangle has a notation of its own for these, so it is given their subject alone.
+    let (role, subject) = match &name[2..] {
+        [b'T', b'V', subject @ ..] => ("vtable for ", [b"_ZTI", subject].concat()),
+        [b'T', b'T', subject @ ..] => ("VTT for ", [b"_ZTI", subject].concat()),
+        [b'T', offset @ ..] if matches!(offset, [b'h' | b'v', ..]) => {
+            let role = if offset[0] == b'h' { "non-virtual thunk to " } else { "virtual thunk to " };
+            (role, [b"_Z", skip_call_offset(offset)?].concat())
+        }
+        _ => ("", name.to_vec()),
+    };
+    let limits = ParseOptions::default().recursion_limit(RECURSION_LIMIT);
+    let options = DemangleOptions::new().recursion_limit(RECURSION_LIMIT);
+    let options = match detail {
+        Detail::Name => options.no_return_type().no_params(),
+        Detail::Parameters => options.no_return_type(),
+        Detail::All => options,
+    };
+    let mut text = BoundedText(String::new());
+    let symbol = Symbol::new_with_options(&subject, &limits).ok()?;
+    if symbol.structured_demangle(&mut text, &options).is_err() {
+        (text.0.len() >= MAX_TEXT_LENGTH).then_some(())?;
+        text.0.push('…');
+    }
+    Some(match role {
+        "" => text.0,
+        _ => format!("{role}{}", text.0.trim_start_matches("typeinfo for ")),
+    })
+}
+
+struct BoundedText(String);
+
+impl fmt::Write for BoundedText {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if self.0.len() >= MAX_TEXT_LENGTH {
+            return Err(fmt::Error);
+        }
+        self.0.push_str(text);
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+//! The scan of the start of a mangled name, which settles most questions without parsing.
+
+/// What compilers, sanitizers and linkers put before a name to spell its companion.
+const GLUE_PREFIXES: &[&[u8]] = &[
+    b"DW.ref.",
+    DEVICE_STUB,
+    b"__emutls_t.",
+    b"__emutls_v.",
+    b"__odr_asan.",
+    b"__odr_asan_gen_",
+    b"__profc_",
+    b"__profd_",
+    b"__real_",
+    b"__wrap_",
+];
+
+const DEVICE_STUB: &[u8] = b"__device_stub__";
+
+pub fn is_mangled(name: &[u8]) -> bool {
+    name.starts_with(b"_Z")
+}
+
+/// The name that `name` accompanies, as `_ZTI1E` for `DW.ref._ZTI1E`; otherwise `name` itself.
+pub fn without_glue(name: &[u8]) -> &[u8] {
+    if !name.starts_with(b"__") && !name.starts_with(b"DW") {
+        return name;
+    }
+    GLUE_PREFIXES.iter().find_map(|prefix| name.strip_prefix(*prefix)).unwrap_or(name)
+}
+
+/// The plain identifiers with which a name's path starts: `std::vector` for `std::vector<T>::size`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Head<'a> {
+    /// The identifiers that an abbreviation such as `Sa` stands for.
+    abbreviated: &'static [&'static str],
+    /// Length-prefixed identifiers and their ABI tags.
+    spelled: &'a [u8],
+    /// The path has no more to it.
+    pub is_whole: bool,
+    /// Template arguments come next.
+    pub is_template: bool,
+    /// The last part is known to be a namespace or a type, not a function or variable.
+    pub is_scope: bool,
+}
+
+impl<'a> Head<'a> {
+    /// `None` for a name that is not mangled, or that starts with no identifier.
+    pub fn of(name: &'a [u8]) -> Option<Self> {
+        let (mut rest, is_type) = skip_special(name.strip_prefix(b"_Z")?)?;
+        let is_local = rest.first() == Some(&b'Z');
+        rest = skip_any(rest, b"Z");
+        let is_nested = rest.first() == Some(&b'N');
+        if is_nested {
+            rest = skip_any(&rest[1..], b"rVKROH");
+        }
+        let mut abbreviated: &[&str] = &[];
+        if let [b'S', letter, after @ ..] = rest {
+            (abbreviated, rest) = (abbreviation(*letter)?, after);
+        }
+        let start = rest;
+        let mut count = abbreviated.len().saturating_sub(1);
+        while let Some((_, after)) = component(rest).filter(|_| is_nested || count == 0) {
+            (rest, count) = (after, count + 1);
+        }
+        let is_template = rest.first() == Some(&b'I');
+        let ends = if is_nested { rest.first() == Some(&b'E') } else { count > 0 };
+        (count > 0 || !abbreviated.is_empty()).then(|| Self {
+            abbreviated,
+            spelled: &start[..start.len() - rest.len()],
+            is_whole: ends && !is_local,
+            is_template,
+            is_scope: (is_type && !is_local) || (is_nested && !ends && !is_template) || count == 0,
+        })
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let mut rest = self.spelled;
+        let spelled = std::iter::from_fn(move || {
+            let (part, after) = component(rest)?;
+            rest = after;
+            Some(part)
+        });
+        self.abbreviated.iter().map(|part| part.as_bytes()).chain(spelled)
+    }
+
+    pub fn root(&self) -> &'a [u8] {
+        self.parts().next().unwrap_or_default()
+    }
+
+    /// The parts, joined by `::`.
+    pub fn text(&self) -> Vec<u8> {
+        let mut text = Vec::with_capacity(self.spelled.len() + 32);
+        for part in self.parts() {
+            if !text.is_empty() {
+                text.extend(b"::");
+            }
+            text.extend(part);
+        }
+        text
+    }
+}
+
+/// The path that `S` and `letter` stand for.
+pub(super) fn abbreviation(letter: u8) -> Option<&'static [&'static str]> {
+    Some(match letter {
+        b't' => &["std"],
+        b'a' => &["std", "allocator"],
+        b'b' | b's' => &["std", "basic_string"],
+        b'i' => &["std", "basic_istream"],
+        b'o' => &["std", "basic_ostream"],
+        b'd' => &["std", "basic_iostream"],
+        _ => return None,
+    })
+}
+
+/// Reads `6kentry`. A kernel's stub goes by the name of its kernel.
+pub(super) fn identifier(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    if digits == 0 || digits > 7 {
+        return None;
+    }
+    let length = text[..digits].iter().fold(0, |sum, digit| sum * 10 + usize::from(digit - b'0'));
+    let (name, rest) = text[digits..].split_at_checked(length).filter(|_| length > 0)?;
+    if name.starts_with(b"_GLOBAL__N") {
+        return Some((b"(anonymous namespace)", rest));
+    }
+    Some((name.strip_prefix(DEVICE_STUB).unwrap_or(name), rest))
+}
+
+/// Skips the `h16_` or `v0_n24_` of a thunk.
+pub(super) fn skip_call_offset(text: &[u8]) -> Option<&[u8]> {
+    fn number(text: &[u8]) -> Option<&[u8]> {
+        skip_any(text, b"n0123456789").strip_prefix(b"_")
+    }
+    match text {
+        [b'h', rest @ ..] => number(rest),
+        [b'v', rest @ ..] => number(number(rest)?),
+        _ => None,
+    }
+}
+
+/// Skips what says "vtable for", "guard variable for" and so on, and tells whether a type follows.
+fn skip_special(text: &[u8]) -> Option<(&[u8], bool)> {
+    Some(match text {
+        [b'T', b'V' | b'T' | b'I' | b'S', rest @ ..] => (skip_any(rest, b"PKVRO"), true),
+        [b'T', b'H' | b'W', rest @ ..]
+        | [b'G', b'V' | b'R' | b'A', rest @ ..]
+        | [b'G', b'T', b't' | b'n', rest @ ..] => (rest, false),
+        [b'T', b'c', rest @ ..] => (skip_call_offset(skip_call_offset(rest)?)?, false),
+        [b'T', rest @ ..] => (skip_call_offset(rest)?, false),
+        _ => (text, false),
+    })
+}
+
+fn component(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (name, mut rest) = identifier(text.strip_prefix(b"L").unwrap_or(text))?;
+    while let Some(tag) = rest.strip_prefix(b"B") {
+        rest = identifier(tag)?.1;
+    }
+    Some((name, rest))
+}
+
+fn skip_any<'a>(text: &'a [u8], letters: &[u8]) -> &'a [u8] {
+    &text[text.iter().take_while(|byte| letters.contains(byte)).count()..]
+}

@@ -1,0 +1,76 @@
+//! Whether a name belongs to a namespace: through its scope or its template arguments.
+
+use memchr::memmem::Finder;
+
+use super::head::{Head, is_mangled, without_glue};
+use super::parse::{self, Path, Search};
+
+/// A namespace or class such as `ck_tile` or `llvm::orc`, ready to be tested against many names.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    parts: Vec<String>,
+    /// What any name that mentions the scope must hold. `std` and its like can be abbreviated.
+    spelling: Option<Finder<'static>>,
+}
+
+impl Scope {
+    pub fn new(path: &str) -> Self {
+        let parts: Vec<_> =
+            path.split("::").filter(|part| !part.is_empty()).map(str::to_owned).collect();
+        let spelling = parts.last().filter(|_| parts[0] != "std");
+        let spelling = spelling.map(|last| Finder::new(&format!("{}{last}", last.len())).into_owned());
+        Self { parts, spelling }
+    }
+
+    /// Whether `name` lies in this scope, or has a template argument that mentions it.
+    /// A name that does not parse belongs to every scope that it spells.
+    pub fn owns(&self, name: &[u8]) -> bool {
+        let name = without_glue(name);
+        if !is_mangled(name) {
+            return false;
+        }
+        match Head::of(name) {
+            Some(head) if self.encloses_head(&head) => return true,
+            Some(head) if head.is_whole && !head.is_template => return false,
+            _ => {}
+        }
+        if self.spelling.as_ref().is_some_and(|spelling| spelling.find(name).is_none()) {
+            return false;
+        }
+        let search = Search { is_hit: &|path| self.is(path), takes_entities: false };
+        parse::is_owned(name, search).unwrap_or(true)
+    }
+
+    fn encloses_head(&self, head: &Head) -> bool {
+        let mut parts = head.parts();
+        self.parts.iter().all(|part| parts.next() == Some(part.as_bytes()))
+            && (head.is_scope || parts.next().is_some())
+    }
+
+    fn is(&self, path: Path) -> bool {
+        let mut pairs = path.outwards().zip(self.parts.iter().rev());
+        path.depth() == self.parts.len()
+            && pairs.all(|(path, part)| path.identifier() == Some(part.as_bytes()))
+    }
+}
+
+/// Whether `name` lies in `namespace`, or has a template argument that mentions it.
+pub fn belongs_to(name: &[u8], namespace: &str) -> bool {
+    Scope::new(namespace).owns(name)
+}
+
+/// Whether `name` lies in `namespace` by its own scope. Its vtables, guards and thunks do too.
+pub fn in_scope(name: &[u8], namespace: &str) -> bool {
+    Head::of(name).is_some_and(|head| {
+        namespace.as_bytes().starts_with(head.root()) && Scope::new(namespace).encloses_head(&head)
+    })
+}
+
+/// The path of what a mangled name names or accompanies, without arguments: `aiter::mha_fwd`.
+pub fn qualified(name: &[u8]) -> Option<String> {
+    let text = match Head::of(name) {
+        Some(head) if head.is_whole => head.text(),
+        _ => parse::path_text(name)?,
+    };
+    Some(String::from_utf8_lossy(&text).into_owned())
+}

@@ -1,0 +1,191 @@
+//! A parser for the Itanium C++ ABI's mangling that keeps only who is named, and where.
+//!
+//! It never expands a substitution and never backtracks, so its time is linear in the name.
+
+mod expression;
+mod names;
+mod path;
+mod types;
+
+pub use expression::operator_signs;
+pub use path::Path;
+use path::{Part, PathId, Paths};
+
+/// Types, expressions and scopes inside one another. A deeper name does not parse.
+pub const MAX_NESTING: usize = 512;
+
+/// What to look for in a name.
+#[derive(Clone, Copy)]
+pub struct Search<'s> {
+    /// Asked of every path once, outer ones first. What lies inside a hit is a hit too.
+    pub is_hit: &'s dyn Fn(Path) -> bool,
+    /// A function or variable can be a hit itself, not only a namespace or type.
+    pub takes_entities: bool,
+}
+
+impl Search<'_> {
+    const NOTHING: Search<'static> = Search { is_hit: &|_| false, takes_entities: false };
+}
+
+/// Whether there is a hit in the scope or the template arguments of `name`.
+pub fn is_owned(name: &[u8], search: Search) -> Option<bool> {
+    run(name, search, Extent::Name).map(|(_, facts)| facts.owned)
+}
+
+/// Whether all of `name` parses, with no hit anywhere in it.
+pub fn is_free_of(name: &[u8], search: Search) -> bool {
+    run(name, search, Extent::UntilHit).is_some()
+}
+
+pub fn is_well_formed(name: &[u8]) -> bool {
+    is_free_of(name, Search::NOTHING)
+}
+
+/// The path of what `name` names or accompanies.
+pub fn path_text(name: &[u8]) -> Option<Vec<u8>> {
+    let (paths, facts) = run(name, Search::NOTHING, Extent::Name)?;
+    Some(paths.get(facts.path?).text())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    /// Stop before a function's return and parameter types.
+    Name,
+    /// Read everything, and fail at the first hit.
+    UntilHit,
+}
+
+fn run<'a>(name: &'a [u8], search: Search, extent: Extent) -> Option<(Paths<'a>, Facts)> {
+    let rest = name.strip_prefix(b"_Z")?;
+    for dialect in [Dialect::Standard, Dialect::Gcc] {
+        let mut parser = Parser {
+            rest,
+            search,
+            extent,
+            dialect,
+            met_dialect: false,
+            depth: 0,
+            paths: Paths::default(),
+            substitutions: Vec::with_capacity(32),
+        };
+        let facts = parser.encoding(extent == Extent::UntilHit);
+        let is_at_end = matches!(parser.rest, [] | [b'.' | b'@' | b'$', ..]);
+        match facts {
+            Some(facts) if is_at_end || extent == Extent::Name => {
+                return Some((parser.paths, facts));
+            }
+            _ if parser.met_dialect => {}
+            _ => break,
+        }
+    }
+    None
+}
+
+/// GCC spells `A<T>::x` in an expression as a type and a name, which the ABI no longer does.
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    Standard,
+    Gcc,
+}
+
+/// What is known of one piece of a name.
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    path: Option<PathId>,
+    /// The path itself is a hit. That counts once the piece proves to be a scope or a type.
+    named: bool,
+    /// A hit is in the scope or the template arguments.
+    owned: bool,
+    /// A hit is anywhere, parameters included.
+    mentioned: bool,
+}
+
+impl Facts {
+    fn mentioning(mentioned: bool) -> Self {
+        Self { mentioned, ..Self::default() }
+    }
+
+    /// With a hit in the template arguments, if `hit`.
+    fn owning(self, hit: bool) -> Self {
+        Self { owned: self.owned || hit, mentioned: self.mentioned || hit, ..self }
+    }
+
+    fn settled(self) -> Self {
+        self.owning(self.named)
+    }
+}
+
+struct Parser<'a, 's> {
+    rest: &'a [u8],
+    search: Search<'s>,
+    extent: Extent,
+    dialect: Dialect,
+    /// The other dialect would have read something differently.
+    met_dialect: bool,
+    depth: usize,
+    paths: Paths<'a>,
+    substitutions: Vec<Facts>,
+}
+
+impl<'a> Parser<'a, '_> {
+    /// The byte `ahead` places on, or zero past the end.
+    fn peek(&self, ahead: usize) -> u8 {
+        self.rest.get(ahead).copied().unwrap_or(0)
+    }
+
+    fn skip(&mut self, count: usize) {
+        self.rest = self.rest.get(count..).unwrap_or_default();
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        self.rest.strip_prefix(text.as_bytes()).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn expect(&mut self, text: &str) -> Option<()> {
+        self.eat(text).then_some(())
+    }
+
+    fn skip_while(&mut self, wanted: impl Fn(u8) -> bool) {
+        self.skip(self.rest.iter().take_while(|&&byte| wanted(byte)).count());
+    }
+
+    fn skip_number(&mut self) {
+        self.eat("n");
+        self.skip_while(|byte| byte.is_ascii_digit());
+    }
+
+    fn identifier(&mut self) -> Option<&'a [u8]> {
+        let (name, rest) = super::head::identifier(self.rest)?;
+        self.rest = rest;
+        Some(name)
+    }
+
+    /// Runs a rule that can reach itself.
+    fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        if self.depth == MAX_NESTING {
+            return None;
+        }
+        self.depth += 1;
+        let result = rule(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// Repeats `rule` up to and including `end`, and tells whether any round mentioned a hit.
+    fn until(&mut self, end: &str, rule: fn(&mut Self) -> Option<bool>) -> Option<bool> {
+        let mut mentioned = false;
+        while !self.eat(end) {
+            mentioned |= rule(self)?;
+        }
+        Some(mentioned)
+    }
+
+    fn enter(&mut self, scope: Facts, part: Part<'a>) -> Option<Facts> {
+        let path = self.paths.push(scope.path, part)?;
+        let named = (self.search.is_hit)(self.paths.get(path));
+        if named && self.extent == Extent::UntilHit {
+            return None;
+        }
+        Some(Facts { path: Some(path), named, ..scope.settled() })
+    }
+}

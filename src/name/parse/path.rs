@@ -1,0 +1,83 @@
+//! Qualified names without their template arguments, kept as a tree while a name is parsed.
+
+use super::MAX_NESTING;
+
+#[derive(Clone, Copy)]
+pub(super) enum Part<'a> {
+    Identifier(&'a [u8]),
+    Operator(&'static str),
+    Constructor,
+    Destructor,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct PathId(usize);
+
+struct Node<'a> {
+    parent: Option<PathId>,
+    depth: usize,
+    part: Part<'a>,
+}
+
+#[derive(Default)]
+pub(super) struct Paths<'a>(Vec<Node<'a>>);
+
+impl<'a> Paths<'a> {
+    pub fn push(&mut self, parent: Option<PathId>, part: Part<'a>) -> Option<PathId> {
+        let depth = parent.map_or(1, |parent| self.0[parent.0].depth + 1);
+        self.0.push(Node { parent, depth, part });
+        (depth <= MAX_NESTING).then_some(PathId(self.0.len() - 1))
+    }
+
+    pub fn get(&self, id: PathId) -> Path<'_, 'a> {
+        Path { paths: self, node: &self.0[id.0] }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Path<'p, 'a> {
+    paths: &'p Paths<'a>,
+    node: &'p Node<'a>,
+}
+
+impl<'a> Path<'_, 'a> {
+    /// The number of parts.
+    pub fn depth(self) -> usize {
+        self.node.depth
+    }
+
+    /// The last part, if it is a plain identifier.
+    pub fn identifier(self) -> Option<&'a [u8]> {
+        match self.node.part {
+            Part::Identifier(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// This path, then each one that encloses it.
+    pub fn outwards(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |path| Some(path.paths.get(path.node.parent?)))
+    }
+
+    /// `ns::Foo::~Foo`
+    pub fn text(self) -> Vec<u8> {
+        let parts: Vec<_> = self.outwards().map(|path| path.node.part).collect();
+        let mut text = Vec::new();
+        let mut class: &[u8] = b"";
+        for part in parts.into_iter().rev() {
+            if !text.is_empty() {
+                text.extend(b"::");
+            }
+            let (before, name): (&[u8], &[u8]) = match part {
+                Part::Identifier(name) => (b"", name),
+                Part::Operator(sign) => (b"operator", sign.as_bytes()),
+                Part::Constructor => (b"", class),
+                Part::Destructor => (b"~", class),
+            };
+            text.extend(before);
+            text.extend(name);
+            class = if let Part::Identifier(name) = part { name } else { b"" };
+        }
+        text
+    }
+}

@@ -1,0 +1,213 @@
+//! Patterns as people write them: `foo_*`, `ns::f`, `ns::`, `ns::f(int)`, or a mangled name.
+
+mod glob;
+mod set;
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::display::{Detail, demangle};
+use super::parse::{self, Path, Search};
+use super::{split_version, unfenced};
+use glob::{Glob, Token};
+pub use set::PatternSet;
+
+const MAX_PATTERN_LENGTH: usize = 1 << 20;
+
+/// Words that a demangler puts before a name.
+const ROLES: &[&str] = &[
+    "vtable for ",
+    "VTT for ",
+    "typeinfo for ",
+    "typeinfo name for ",
+    "guard variable for ",
+    "non-virtual thunk to ",
+    "virtual thunk to ",
+];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Pattern {
+    text: String,
+    /// Matches a symbol as it is spelled, or a C++ name's path.
+    path: Glob,
+    /// For a pattern with arguments or a role: matches the demangled text, as `canonical` gives it.
+    declaration: Option<Glob>,
+    has_parameters: bool,
+}
+
+impl Pattern {
+    /// The pattern in which no character of `name` is special.
+    pub fn literal(name: &str) -> Self {
+        let path = Glob::literal(name.as_bytes());
+        Self { text: name.into(), path, declaration: None, has_parameters: false }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    fn matches_spelling(&self, name: &[u8]) -> bool {
+        self.declaration.is_none()
+            && name.starts_with(&self.path.prefix)
+            && spellings(name).any(|spelling| self.path.matches(spelling))
+    }
+
+    /// For a name whose path matches.
+    fn matches_declaration(&self, name: &[u8]) -> bool {
+        let Some(declaration) = &self.declaration else { return true };
+        let detail = if self.has_parameters { Detail::Parameters } else { Detail::Name };
+        demangle(unfenced(name), detail)
+            .is_some_and(|text| declaration.matches(canonical(&text).as_bytes()))
+    }
+
+    /// Whether `name` has a template argument, or lies in a scope, that this pattern matches.
+    /// A name that does not parse counts if it spells the pattern's longest word.
+    fn is_in_arguments_of(&self, name: &[u8]) -> bool {
+        let is_hit = |path: Path| {
+            let root = path.outwards().last().and_then(Path::identifier).unwrap_or_default();
+            self.path.could_match_after(root) && self.path.matches(&path.text())
+        };
+        let search = Search { is_hit: &is_hit, takes_entities: true };
+        self.declaration.is_none() && parse::is_owned(name, search).unwrap_or(true)
+    }
+}
+
+/// A name as it is, without its version, and without its fences.
+fn spellings(name: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_plain = memchr::memchr2(b'@', b'.', name).is_none();
+    let shorter = (!is_plain).then(|| [split_version(name).0, unfenced(name)]);
+    std::iter::once(name).chain(shorter.into_iter().flatten())
+}
+
+impl FromStr for Pattern {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        if text.is_empty() || text.len() > MAX_PATTERN_LENGTH {
+            return Err("a pattern is a name, a glob such as `foo_*` or a scope such as `ns::`, \
+                        of 1 MiB at most"
+                .into());
+        }
+        let role = ROLES.iter().find(|role| text.starts_with(**role)).map_or("", |role| role);
+        let subject = canonical(text[role.len()..].trim_start_matches("::"));
+        let subject = if subject.ends_with("::") { subject + "*" } else { subject };
+        let reading = Reading::of(subject.as_bytes())
+            .map_err(|cause| format!("{text:?} is not a pattern: {cause}"))?;
+        let is_declaration = !role.is_empty() || reading.whole != reading.path;
+        let role = canonical(role).into_bytes().into_iter().map(Token::Byte);
+        Ok(Self {
+            text: text.into(),
+            declaration: is_declaration.then(|| Glob::new(role.chain(reading.whole).collect())),
+            path: Glob::new(reading.path),
+            has_parameters: reading.has_parameters,
+        })
+    }
+}
+
+/// A pattern's tokens, with and without its arguments.
+#[derive(Default)]
+struct Reading {
+    whole: Vec<Token>,
+    path: Vec<Token>,
+    has_parameters: bool,
+}
+
+impl Reading {
+    fn of(text: &[u8]) -> Result<Self, String> {
+        let mut reading = Self::default();
+        let (mut rest, mut depth) = (text, 0usize);
+        while let [byte, after @ ..] = rest {
+            let before = &text[..text.len() - rest.len()];
+            if let Some(sign) = operator_sign(before, rest) {
+                let in_path = if depth == 0 { sign } else { "" };
+                reading.path.extend(in_path.bytes().map(Token::Byte));
+                reading.whole.extend(sign.trim().bytes().map(Token::Byte));
+                rest = &rest[sign.trim().len()..];
+                continue;
+            }
+            // Among arguments, a `*` that follows a type is a pointer.
+            let starts_type = matches!(before.last(), Some(b'(' | b'<' | b',' | b':'));
+            let is_plain = depth > 0 && !(*byte == b'*' && starts_type);
+            let (token, after) = if is_plain { (Token::Byte(*byte), after) } else { Token::read(rest)? };
+            reading.has_parameters |= depth == 0 && *byte == b'(';
+            match byte {
+                b'(' | b'<' => depth += 1,
+                b')' | b'>' => depth = depth.checked_sub(1).ok_or("a bracket is not opened")?,
+                b':' if depth == 0 => {
+                    reading.has_parameters = false;
+                    reading.path.push(token.clone());
+                }
+                _ if depth == 0 && !reading.has_parameters => reading.path.push(token.clone()),
+                _ => {}
+            }
+            reading.whole.push(token);
+            rest = after;
+        }
+        if depth == 0 { Ok(reading) } else { Err("a bracket is not closed".into()) }
+    }
+}
+
+/// The longest sign that `rest` starts with, if `before` ends in the word `operator`.
+fn operator_sign(before: &[u8], rest: &[u8]) -> Option<&'static str> {
+    let scope = before.strip_suffix(b"operator")?;
+    if !scope.is_empty() && !scope.ends_with(b":") {
+        return None;
+    }
+    let signs = parse::operator_signs().filter(|sign| rest.starts_with(sign.trim().as_bytes()));
+    signs.max_by_key(|sign| sign.len())
+}
+
+/// One spelling for declarations that differ in spaces, ABI tags or the side that `const` is on.
+fn canonical(declaration: &str) -> String {
+    let mut text = String::with_capacity(declaration.len());
+    // For each open bracket, whether its current type has a `const` still to be placed.
+    let mut owes_const = vec![false];
+    let mut rest = declaration;
+    while let Some(next) = rest.chars().next() {
+        if let Some((_, after)) = rest.strip_prefix("[abi:").and_then(|tag| tag.split_once(']')) {
+            rest = after;
+            continue;
+        }
+        if let Some(owes) = owes_const.last_mut() {
+            if let Some(after) = rest.strip_prefix("const ").filter(|_| text.ends_with(['(', '<', ','])) {
+                (*owes, rest) = (true, after);
+                continue;
+            }
+            if "*&,()>".contains(next) && std::mem::take(owes) {
+                text += "const";
+            }
+        }
+        match next {
+            '(' | '<' => owes_const.push(false),
+            ')' | '>' if owes_const.len() > 1 => drop(owes_const.pop()),
+            _ => {}
+        }
+        text.extend(Some(next).filter(|next| !next.is_whitespace()));
+        rest = &rest[next.len_utf8()..];
+    }
+    text.replace("(void)", "()")
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.text
+    }
+}
+
+impl Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

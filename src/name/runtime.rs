@@ -1,0 +1,91 @@
+//! Names that belong to the language's runtime, and have one identity in a process.
+
+use super::fence::split_version;
+use super::head::Head;
+use super::parse::{self, Path, Search};
+
+const RUNTIME_NAMESPACES: &[&[u8]] = &[
+    b"std",
+    b"__cxxabiv1",
+    b"__gnu_cxx",
+    b"__gnu_debug",
+    b"__gnu_internal",
+    b"__gnu_norm",
+    b"__gnu_parallel",
+    b"__gnu_pbds",
+    b"__pstl",
+];
+
+/// The C library's types that the C++ library's own templates take, as `codecvt` takes `mbstate_t`.
+const C_LIBRARY_TYPES: &[&[u8]] = &[
+    b"_IO_FILE",
+    b"__locale_struct",
+    b"__mbstate_t",
+    b"__va_list_tag",
+    b"mbstate_t",
+    b"pthread_cond_t",
+    b"pthread_mutex_t",
+    b"pthread_rwlock_t",
+    b"timespec",
+    b"tm",
+];
+
+/// The inline `new (place)` of `<new>` and its `delete`.
+const PLACEMENT_OPERATORS: &[&[u8]] =
+    &[b"_ZnwmPv", b"_ZnamPv", b"_ZnwjPv", b"_ZnajPv", b"_ZdlPvS_", b"_ZdaPvS_"];
+
+/// What glibc's manual asks of a replacement allocator, and C23's additions.
+const ALLOCATOR_FUNCTIONS: &[&[u8]] = &[
+    b"aligned_alloc",
+    b"calloc",
+    b"cfree",
+    b"free",
+    b"free_aligned_sized",
+    b"free_sized",
+    b"malloc",
+    b"malloc_usable_size",
+    b"memalign",
+    b"posix_memalign",
+    b"pvalloc",
+    b"realloc",
+    b"reallocarray",
+    b"valloc",
+];
+
+/// Whether all of a mangled name, parameters included, is runtime namespaces and builtin types.
+pub fn is_runtime_only(name: &[u8]) -> bool {
+    match Head::of(name) {
+        Some(head) if !is_runtime_root(head.root()) => return false,
+        Some(head) if !RUNTIME_NAMESPACES.contains(&head.root()) && !head.is_scope => return false,
+        None if PLACEMENT_OPERATORS.contains(&split_version(name).0) => return true,
+        _ => {}
+    }
+    let is_foreign = |path: Path| path.depth() == 1 && !path.identifier().is_some_and(is_runtime_root);
+    parse::is_free_of(name, Search { is_hit: &is_foreign, takes_entities: true })
+}
+
+fn is_runtime_root(root: &[u8]) -> bool {
+    RUNTIME_NAMESPACES.contains(&root) || C_LIBRARY_TYPES.contains(&root)
+}
+
+/// A vtable, a construction vtable or a table of them.
+pub fn is_vtable(name: &[u8]) -> bool {
+    matches!(name, [b'_', b'Z', b'T', b'V' | b'C' | b'T', ..])
+}
+
+/// A global replaceable `operator new` or `delete`, one of the malloc family, or `main`.
+pub fn is_replaceable(name: &[u8]) -> bool {
+    let parameters = match name {
+        [b'_', b'Z', b'n', b'w' | b'a', b'm' | b'j', rest @ ..] => rest,
+        [b'_', b'Z', b'd', b'l' | b'a', b'P', b'v', b'm' | b'j', rest @ ..]
+        | [b'_', b'Z', b'd', b'l' | b'a', b'P', b'v', rest @ ..] => rest,
+        [b'_', ..] => return false,
+        _ => {
+            let name = split_version(name).0;
+            return name == b"main" || ALLOCATOR_FUNCTIONS.contains(&name);
+        }
+    };
+    let options: [&[u8]; 2] = [b"St11align_val_t", b"RKSt9nothrow_t"];
+    let rest = split_version(parameters).0;
+    options.iter().fold(rest, |rest, option| rest.strip_prefix(*option).unwrap_or(rest)).is_empty()
+}
