@@ -44,7 +44,8 @@ pub(super) fn demangle(name: &[u8], detail: Detail) -> Option<String> {
         [b'T', b'V', subject @ ..] => ("vtable for ", [b"_ZTI", subject].concat()),
         [b'T', b'T', subject @ ..] => ("VTT for ", [b"_ZTI", subject].concat()),
         [b'T', offset @ ..] if matches!(offset, [b'h' | b'v', ..]) => {
-            let role = if offset[0] == b'h' { "non-virtual thunk to " } else { "virtual thunk to " };
+            let role =
+                if offset[0] == b'h' { "non-virtual thunk to " } else { "virtual thunk to " };
             (role, [b"_Z", skip_call_offset(offset)?].concat())
         }
         _ => ("", name.to_vec()),

@@ -18,7 +18,8 @@ impl Scope {
         let parts: Vec<_> =
             path.split("::").filter(|part| !part.is_empty()).map(str::to_owned).collect();
         let spelling = parts.last().filter(|_| parts[0] != "std");
-        let spelling = spelling.map(|last| Finder::new(&format!("{}{last}", last.len())).into_owned());
+        let spelling =
+            spelling.map(|last| Finder::new(&format!("{}{last}", last.len())).into_owned());
         Self { parts, spelling }
     }
 

@@ -60,7 +60,8 @@ pub fn is_runtime_only(name: &[u8]) -> bool {
         None if PLACEMENT_OPERATORS.contains(&split_version(name).0) => return true,
         _ => {}
     }
-    let is_foreign = |path: Path| path.depth() == 1 && !path.identifier().is_some_and(is_runtime_root);
+    let is_foreign =
+        |path: Path| path.depth() == 1 && !path.identifier().is_some_and(is_runtime_root);
     parse::is_free_of(name, Search { is_hit: &is_foreign, takes_entities: true })
 }
 

@@ -63,20 +63,22 @@ fn runtime_names_hold_nothing_of_a_library() {
         "_ZGVNSt7num_putIcSt19ostreambuf_iteratorIcSt11char_traitsIcEEE2idE",
         "_ZZNSt19_Sp_make_shared_tag5_S_tiEvE5__tag",
         "_ZNSt3__16vectorIiNS_9allocatorIiEEE9push_backB8ne190107EOi",
-        "_ZSteqIcEN9__gnu_cxx11__enable_ifIXsrSt9__is_charIT_E7__valueEbE6__typeERKSbIS3_ESA_",
+        "_ZSteqIcEN9__gnu_cxx11__enable_ifIXsrSt9__is_charIT_E7__valueEbE6__typeERKSbIS3_ES9_",
         "_ZTSPFviE",
         "_ZnwmPv",
     ] {
         assert!(is_runtime_only(name.as_bytes()), "{name}");
     }
-    for name in ["_ZNSt6vectorI1XE4sizeEv", "_ZSt4swapR1XS0_", "_Z2tmv", "_ZlsRSoi", "_Znwm", "std"] {
+    for name in ["_ZNSt6vectorI1XE4sizeEv", "_ZSt4swapR1XS0_", "_Z2tmv", "_ZlsRSoi", "_Znwm", "std"]
+    {
         assert!(!is_runtime_only(name.as_bytes()), "{name}");
     }
 }
 
 #[test]
 fn only_the_standard_allocation_functions_are_replaceable() {
-    for name in ["_Znwm", "_ZdaPvmSt11align_val_t", "_ZnamSt11align_val_tRKSt9nothrow_t", "free@V"] {
+    for name in ["_Znwm", "_ZdaPvmSt11align_val_t", "_ZnamSt11align_val_tRKSt9nothrow_t", "free@V"]
+    {
         assert!(is_replaceable(name.as_bytes()), "{name}");
     }
     for name in ["_ZnwmPv", "_ZdlPvS_", "_ZnwmR5Arena", "_ZN1XnwEm", "free.fence_a", "freed"] {

@@ -1,6 +1,7 @@
 //! Policies: what to build or take in, what to call it, and what it may expose.
 
 mod api;
+mod rules;
 mod version;
 pub mod yaml;
 
@@ -15,6 +16,7 @@ use crate::name::Namespace;
 use crate::output;
 
 pub use api::{Api, FunctionName, Placement, Program, Reference};
+pub use rules::{Exception, Rules, ScopeName, SymbolVersion};
 pub use version::Version;
 
 /// The newest policy format that this release reads.
@@ -22,7 +24,7 @@ const FORMAT: u64 = 1;
 const MAX_SIZE: u64 = 1 << 20;
 
 /// The policies inside the binary, by name.
-pub const BUILT_IN: &[(&str, &str)] = &[];
+pub const BUILT_IN: &[(&str, &str)] = &[("no-ck", include_str!("../../policies/no-ck.yaml"))];
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a policy of keys and values")]
@@ -43,6 +45,7 @@ pub struct Policy {
     pub namespace: Option<Namespace>,
     #[serde(default)]
     pub version: Version,
+    pub check: Option<Rules>,
 }
 
 /// Reads a built-in policy by its name, or else a file.

@@ -57,8 +57,11 @@ impl Parser<'_, '_> {
             b"tl" => Some(self.mention()? | self.until("E", Self::expression)?),
             b"cv" => {
                 let target = self.mention()?;
-                let operands =
-                    if self.eat("_") { self.until("E", Self::expression) } else { self.expression() };
+                let operands = if self.eat("_") {
+                    self.until("E", Self::expression)
+                } else {
+                    self.expression()
+                };
                 Some(target | operands?)
             }
             b"nw" | b"na" => {

@@ -20,7 +20,11 @@ impl Parser<'_, '_> {
 
     fn entity(&mut self) -> Option<Facts> {
         let facts = self.name()?;
-        Some(if self.search.takes_entities { facts.settled() } else { Facts { named: false, ..facts } })
+        Some(if self.search.takes_entities {
+            facts.settled()
+        } else {
+            Facts { named: false, ..facts }
+        })
     }
 
     fn signature(&mut self) -> Option<bool> {

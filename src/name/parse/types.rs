@@ -35,7 +35,10 @@ impl Parser<'_, '_> {
             (b'M', _) => {
                 self.skip(1);
                 let (class, member) = (self.type_()?, self.type_()?);
-                Facts { mentioned: class.mentioned || member.mentioned, ..class.owning(member.owned) }
+                Facts {
+                    mentioned: class.mentioned || member.mentioned,
+                    ..class.owning(member.owned)
+                }
             }
             (b'T', b's' | b'u' | b'e') => {
                 self.skip(2);

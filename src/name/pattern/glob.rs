@@ -67,7 +67,8 @@ impl Glob {
         };
         let words = tokens.split(|token| !is_letter(token));
         let words = words.map(|word| word.iter().filter_map(Token::byte).collect::<Vec<_>>());
-        let word = words.filter(|word| is_spelled_out(word)).max_by_key(Vec::len).unwrap_or_default();
+        let word =
+            words.filter(|word| is_spelled_out(word)).max_by_key(Vec::len).unwrap_or_default();
         let prefix: Vec<u8> = tokens.iter().map_while(Token::byte).collect();
         Self { rest: tokens.split_off(prefix.len()), prefix, word }
     }
@@ -120,7 +121,8 @@ impl Glob {
 
 /// False for any part of a word that a path can hold although its mangling does not.
 fn is_spelled_out(word: &[u8]) -> bool {
-    const IMPLIED: &[u8] = b"std allocator basic_string basic_istream basic_ostream basic_iostream \
+    const IMPLIED: &[u8] =
+        b"std allocator basic_string basic_istream basic_ostream basic_iostream \
         operator new delete co_await conversion lambda unnamed anonymous namespace";
     memchr::memmem::find(IMPLIED, word).is_none()
 }

@@ -132,7 +132,8 @@ impl Reading {
             // Among arguments, a `*` that follows a type is a pointer.
             let starts_type = matches!(before.last(), Some(b'(' | b'<' | b',' | b':'));
             let is_plain = depth > 0 && !(*byte == b'*' && starts_type);
-            let (token, after) = if is_plain { (Token::Byte(*byte), after) } else { Token::read(rest)? };
+            let (token, after) =
+                if is_plain { (Token::Byte(*byte), after) } else { Token::read(rest)? };
             reading.has_parameters |= depth == 0 && *byte == b'(';
             match byte {
                 b'(' | b'<' => depth += 1,
@@ -173,7 +174,9 @@ fn canonical(declaration: &str) -> String {
             continue;
         }
         if let Some(owes) = owes_const.last_mut() {
-            if let Some(after) = rest.strip_prefix("const ").filter(|_| text.ends_with(['(', '<', ','])) {
+            if let Some(after) =
+                rest.strip_prefix("const ").filter(|_| text.ends_with(['(', '<', ',']))
+            {
                 (*owes, rest) = (true, after);
                 continue;
             }

@@ -87,7 +87,11 @@ impl PatternSet {
         found
     }
 
-    fn visit(&self, name: &[u8], mut found: impl FnMut(usize) -> ControlFlow<()>) -> ControlFlow<()> {
+    fn visit(
+        &self,
+        name: &[u8],
+        mut found: impl FnMut(usize) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
         if self.could_start(name) {
             let mut exact = spellings(name).flat_map(|spelling| self.exactly(spelling));
             exact.try_for_each(|index| match self.patterns[index].declaration {
@@ -95,7 +99,9 @@ impl PatternSet {
                 Some(_) => ControlFlow::Continue(()),
             })?;
             let globs = self.globs.iter().copied();
-            globs.filter(|&index| self.patterns[index].matches_spelling(name)).try_for_each(&mut found)?;
+            globs
+                .filter(|&index| self.patterns[index].matches_spelling(name))
+                .try_for_each(&mut found)?;
         }
         let head = Head::of(name);
         if !is_mangled(name) || head.is_some_and(|head| !self.could_start(head.root())) {
@@ -122,7 +128,8 @@ impl PatternSet {
             let glob = &self.patterns[index].path;
             let matches_path = |path: &Vec<u8>| {
                 glob.matches(path)
-                    || (describes_type(name) && glob.matches_all_after(&[path, &b"::"[..]].concat()))
+                    || (describes_type(name)
+                        && glob.matches_all_after(&[path, &b"::"[..]].concat()))
             };
             let is_match = (!start.is_empty() && glob.matches_all_after(&start))
                 || ((is_whole || glob.could_match_after(&start))
