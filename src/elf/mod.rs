@@ -1,1 +1,22 @@
-//! elf
+//! Reads ELF of either class and byte order, and rewrites the names in one object.
+
+pub mod consts;
+mod encoding;
+mod fault;
+mod file;
+mod image;
+mod linked;
+mod object;
+mod pieces;
+mod records;
+mod stamp;
+mod strings;
+mod symbol;
+
+pub use fault::Fault;
+pub use file::{File, Kind, Section, Target, is_bitcode, is_elf};
+pub use linked::{DynamicSymbol, Linked, Version};
+pub use object::{Group, Object};
+pub use pieces::Pieces;
+pub use stamp::Stamp;
+pub use symbol::{Binding, Place, Symbol, SymbolKind, Visibility};

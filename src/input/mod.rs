@@ -1,1 +1,8 @@
-//! input
+//! Files, archives, wheels and folders, as named bytes.
+
+mod ar;
+mod file;
+mod library;
+
+pub use file::{Bytes, map};
+pub use library::{Library, Member, is_archive};

@@ -1,0 +1,253 @@
+//! What every ELF file has: a header, and usually sections.
+
+use std::fmt::{self, Display};
+
+use super::consts::*;
+use super::encoding::{Encoding, slice};
+use super::records::{FileHeader, SectionHeader, SegmentHeader, SymbolEntry};
+use super::strings::Strings;
+use super::{Fault, Place, Symbol};
+
+pub fn is_elf(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"\x7fELF")
+}
+
+/// Plain, or in the wrapper that some targets use.
+pub fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Object,
+    /// A shared object or an executable.
+    Linked,
+    Other,
+}
+
+/// The machine that a file is for. Files of different targets never meet in one link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub machine: u16,
+    pub(super) encoding: Encoding,
+}
+
+impl Target {
+    /// Reads the file header alone.
+    pub fn of(bytes: &[u8]) -> Result<(Self, Kind), Fault> {
+        let (header, encoding) = read_header(bytes)?;
+        let kind = match header.kind {
+            ET_REL => Kind::Object,
+            ET_EXEC | ET_DYN => Kind::Linked,
+            _ => Kind::Other,
+        };
+        Ok((Self { machine: header.machine, encoding }, kind))
+    }
+
+    pub fn is_gpu(self) -> bool {
+        matches!(self.machine, EM_AMDGPU | EM_CUDA | EM_INTELGT)
+    }
+}
+
+impl Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.machine {
+            EM_386 => f.write_str("i386"),
+            EM_MIPS => f.write_str("mips"),
+            EM_PPC => f.write_str("ppc"),
+            EM_PPC64 => f.write_str("ppc64"),
+            EM_S390 => f.write_str("s390"),
+            EM_ARM => f.write_str("arm"),
+            EM_X86_64 => f.write_str("x86-64"),
+            EM_AARCH64 => f.write_str("aarch64"),
+            EM_CUDA => f.write_str("cuda"),
+            EM_AMDGPU => f.write_str("amdgpu"),
+            EM_RISCV => f.write_str("riscv"),
+            EM_LOONGARCH => f.write_str("loongarch"),
+            other => write!(f, "machine {other}"),
+        }?;
+        let order = if self.encoding.is_big_endian { ", big-endian" } else { "" };
+        write!(f, " (ELF{}{order})", self.encoding.pick(32, 64))
+    }
+}
+
+pub struct File<'a> {
+    pub bytes: &'a [u8],
+    pub target: Target,
+    /// Indexed as in the file, from the null section on. Empty when the headers are stripped.
+    pub sections: Vec<Section<'a>>,
+    pub(super) header: FileHeader,
+    pub(super) section_names: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Section<'a> {
+    pub name: &'a [u8],
+    /// Empty for `SHT_NOBITS`.
+    pub data: &'a [u8],
+    pub(super) header: SectionHeader,
+}
+
+impl Section<'_> {
+    /// `SHT_*`
+    pub fn kind(&self) -> u32 {
+        self.header.kind
+    }
+
+    /// `SHF_*`
+    pub fn flags(&self) -> u64 {
+        self.header.flags
+    }
+
+    pub fn size(&self) -> u64 {
+        self.header.size
+    }
+
+    /// Holds the compiler's own form of the code, and of the names, for link-time optimisation.
+    pub fn is_lto(&self) -> bool {
+        self.name.starts_with(b".gnu.lto_") || matches!(self.name, b".llvm.lto" | b".llvmbc")
+    }
+
+    /// The forerunner of COMDAT groups: a linker keeps one such section of each name.
+    pub fn is_linkonce(&self) -> bool {
+        self.name.starts_with(b".gnu.linkonce.")
+    }
+}
+
+impl<'a> File<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Fault> {
+        let (header, encoding) = read_header(bytes)?;
+        let target = Target { machine: header.machine, encoding };
+        let mut file = Self { bytes, target, sections: Vec::new(), header, section_names: 0 };
+        if header.sections_offset != 0 {
+            file.read_sections()?;
+        }
+        Ok(file)
+    }
+
+    fn read_sections(&mut self) -> Result<(), Fault> {
+        let (bytes, header, encoding) = (self.bytes, self.header, self.target.encoding);
+        let size = SectionHeader::size(encoding);
+        if usize::from(header.section_size) != size {
+            return Err(Fault::damaged("its section headers have the wrong size"));
+        }
+        let table = |count: u64| {
+            slice(bytes, header.sections_offset, count.saturating_mul(size as u64))
+                .ok_or_else(|| Fault::damaged("its section headers run past its end"))
+        };
+        // Numbers too large for the file header are in the null section.
+        let null = SectionHeader::read(encoding, table(1)?);
+        let table =
+            table(if header.section_count == 0 { null.size } else { header.section_count.into() })?;
+        self.section_names = match header.section_names {
+            SHN_XINDEX => null.link as usize,
+            index => index.into(),
+        };
+        let names = table.chunks_exact(size).nth(self.section_names);
+        let names = names.map(|record| SectionHeader::read(encoding, record));
+        let names = names.filter(|names| names.kind == SHT_STRTAB);
+        let names = names.and_then(|names| slice(bytes, names.offset, names.size));
+        let names = names.ok_or_else(|| Fault::damaged("its section names are missing"))?;
+        let mut names = Strings::new(names, bytes.len());
+
+        self.sections.reserve_exact(table.len() / size);
+        let mut stored = 0;
+        for (index, record) in table.chunks_exact(size).enumerate() {
+            let header = SectionHeader::read(encoding, record);
+            let data = match header.kind {
+                SHT_NULL | SHT_NOBITS => &[],
+                _ if header.size == 0 => &[][..],
+                _ => slice(bytes, header.offset, header.size)
+                    .ok_or_else(|| Fault::damaged(format!("section {index} runs past its end")))?,
+            };
+            stored += data.len();
+            if stored > bytes.len() {
+                return Err(Fault::damaged("its sections overlap"));
+            }
+            self.sections.push(Section { name: names.get(header.name.into())?, data, header });
+        }
+        Ok(())
+    }
+
+    pub fn section(&self, name: &str) -> Option<&Section<'a>> {
+        self.sections.iter().find(|section| section.name == name.as_bytes())
+    }
+
+    /// `.symtab`, indexed as in the file, from the null symbol on. Empty when stripped.
+    pub fn symbols(&self) -> Result<Vec<Symbol<'a>>, Fault> {
+        self.symbol_table()?.map_or(Ok(Vec::new()), |table| self.read_symbols(table))
+    }
+
+    pub(super) fn symbol_table(&self) -> Result<Option<usize>, Fault> {
+        let mut tables =
+            (0..self.sections.len()).filter(|&i| self.sections[i].kind() == SHT_SYMTAB);
+        match (tables.next(), tables.next()) {
+            (table, None) => Ok(table),
+            _ => Err(Fault::damaged("it has two symbol tables")),
+        }
+    }
+
+    /// The section that holds the section numbers that are too large for `.symtab`.
+    pub(super) fn extended_indexes(&self) -> Option<usize> {
+        self.sections.iter().position(|section| section.kind() == SHT_SYMTAB_SHNDX)
+    }
+
+    pub(super) fn read_symbols(&self, table: usize) -> Result<Vec<Symbol<'a>>, Fault> {
+        let (table, encoding) = (&self.sections[table], self.target.encoding);
+        let size = SymbolEntry::size(encoding);
+        let count = table.data.len() / size;
+        if table.header.entry_size != size as u64 || table.data.len() % size != 0 || count == 0 {
+            return Err(Fault::damaged("its symbol table has the wrong size"));
+        }
+        let names = self.sections.get(table.header.link as usize);
+        let names = names.filter(|names| names.kind() == SHT_STRTAB);
+        let names = names.ok_or_else(|| Fault::damaged("its symbol names are missing"))?;
+        let mut names = Strings::new(names.data, self.bytes.len());
+        let extended = self.extended_indexes().map(|index| self.sections[index].data);
+        if extended.is_some_and(|extended| extended.len() != count * 4) {
+            return Err(Fault::damaged("its extended section numbers do not match its symbols"));
+        }
+
+        let mut symbols = Vec::with_capacity(count);
+        for (index, record) in table.data.chunks_exact(size).enumerate() {
+            let entry = SymbolEntry::read(encoding, record);
+            let place = match (entry.section, extended) {
+                (SHN_XINDEX, Some(all)) => Place::Section(encoding.reader(&all[index * 4..]).u32()),
+                (SHN_XINDEX, None) => Place::Section(u32::MAX),
+                (section, _) => Place::of(section),
+            };
+            if matches!(place, Place::Section(section) if section as usize >= self.sections.len()) {
+                return Err(Fault::damaged(format!("symbol {index} is in no section")));
+            }
+            symbols.push(Symbol { name: names.get(entry.name.into())?, place, entry });
+        }
+        Ok(symbols)
+    }
+
+    pub(super) fn segments(&self) -> Result<Vec<SegmentHeader>, Fault> {
+        let (header, encoding) = (self.header, self.target.encoding);
+        let size = SegmentHeader::size(encoding);
+        if header.segment_count == 0 {
+            return Ok(Vec::new());
+        }
+        let length = u64::from(header.segment_count) * size as u64;
+        let table = slice(self.bytes, header.segments_offset, length);
+        let table = table.filter(|_| usize::from(header.segment_size) == size);
+        let table = table.ok_or_else(|| Fault::damaged("its program headers are unreadable"))?;
+        Ok(table.chunks_exact(size).map(|record| SegmentHeader::read(encoding, record)).collect())
+    }
+}
+
+fn read_header(bytes: &[u8]) -> Result<(FileHeader, Encoding), Fault> {
+    if !is_elf(bytes) {
+        return Err(if is_bitcode(bytes) { Fault::Bitcode } else { Fault::NotElf });
+    }
+    let Some(&[class @ (1 | 2), order @ (1 | 2), 1]) = bytes.get(4..7) else {
+        return Err(Fault::damaged("its class, byte order or version is unknown"));
+    };
+    let encoding = Encoding { is_64: class == 2, is_big_endian: order == 2 };
+    if bytes.len() < FileHeader::size(encoding) {
+        return Err(Fault::damaged("it ends inside its header"));
+    }
+    Ok((FileHeader::read(encoding, bytes), encoding))
+}

@@ -1,0 +1,133 @@
+//! A relocatable object as the linker sees it: sections, symbols and groups.
+
+use super::consts::*;
+use super::encoding::Encoding;
+use super::{Fault, File, Place, Symbol, SymbolKind};
+
+pub struct Object<'a> {
+    pub file: File<'a>,
+    /// Indexed as in the file, from the null symbol on.
+    pub symbols: Vec<Symbol<'a>>,
+    /// COMDAT groups only: linkers never merge the other kind.
+    pub groups: Vec<Group<'a>>,
+    pub(super) symbol_table: Option<usize>,
+    first_global: usize,
+}
+
+/// Sections of which a linker keeps the first set that has this signature.
+pub struct Group<'a> {
+    /// The name of the signing symbol, or of its section if it is a section symbol.
+    pub signature: &'a [u8],
+    /// The index of the signing symbol.
+    pub symbol: usize,
+    pub(super) section: usize,
+    members: &'a [u8],
+    encoding: Encoding,
+}
+
+impl Group<'_> {
+    /// The indexes of its sections, each of which exists.
+    pub fn sections(&self) -> impl Iterator<Item = usize> {
+        self.encoding.u32s(self.members).map(|index| index as usize)
+    }
+}
+
+impl<'a> Object<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Fault> {
+        let file = File::parse(bytes)?;
+        match file.header.kind {
+            ET_REL if file.sections.is_empty() => return Err(Fault::damaged("it has no sections")),
+            ET_REL => (),
+            ET_EXEC | ET_DYN => return Err(Fault::NotAnObject),
+            _ => return Err(Fault::damaged("it is not a relocatable object")),
+        }
+        let symbol_table = file.symbol_table()?;
+        let (symbols, first_global) = match symbol_table {
+            Some(table) => (file.read_symbols(table)?, file.sections[table].header.info as usize),
+            None => (Vec::new(), 0),
+        };
+        // Linkers trust the boundary, and other tools the binding: they must agree.
+        let sorted = symbols.split_at_checked(first_global).is_some_and(|(locals, globals)| {
+            locals.iter().all(Symbol::is_local) && !globals.iter().any(Symbol::is_local)
+        });
+        if !sorted {
+            return Err(Fault::damaged("its local and global symbols are out of order"));
+        }
+        let mut object = Self { file, symbols, groups: Vec::new(), symbol_table, first_global };
+        object.read_links()?;
+        if object.is_slim_lto() { Err(Fault::SlimLto) } else { Ok(object) }
+    }
+
+    /// Reads the groups, and checks that whatever needs a symbol table has this one.
+    fn read_links(&mut self) -> Result<(), Fault> {
+        let sections = &self.file.sections;
+        let encoding = self.file.target.encoding;
+        for (index, section) in sections.iter().enumerate() {
+            let header = &section.header;
+            if matches!(header.kind, SHT_GROUP | SHT_REL | SHT_RELA | SHT_SYMTAB_SHNDX)
+                && Some(header.link as usize) != self.symbol_table
+            {
+                return Err(Fault::damaged(format!("section {index} has lost its symbol table")));
+            }
+            if header.kind != SHT_GROUP {
+                if section.name == b".symtab" && header.kind != SHT_SYMTAB {
+                    return Err(Fault::damaged("its symbol table has the wrong type"));
+                }
+                continue;
+            }
+            let damaged = || Fault::damaged(format!("the group in section {index} is unreadable"));
+            let (flags, members) = section.data.split_at_checked(4).ok_or_else(damaged)?;
+            let symbol = header.info as usize;
+            let signer = self.symbols.get(symbol).ok_or_else(damaged)?;
+            if encoding.u32s(members).any(|member| member as usize >= sections.len()) {
+                return Err(damaged());
+            }
+            let signature = match signer.place {
+                Place::Section(own) if signer.kind() == SymbolKind::Section => {
+                    sections[own as usize].name
+                }
+                _ => signer.name,
+            };
+            if encoding.reader(flags).u32() & GRP_COMDAT != 0 {
+                self.groups.push(Group { signature, symbol, section: index, members, encoding });
+            }
+        }
+        Ok(())
+    }
+
+    fn is_slim_lto(&self) -> bool {
+        // GCC marks one with a symbol and, since version 10, in its LTO header.
+        self.globals().any(|(_, symbol)| symbol.name == b"__gnu_lto_slim")
+            || self.file.sections.iter().any(|section| {
+                section.name.starts_with(b".gnu.lto_.lto.") && section.data.get(4) == Some(&1)
+            })
+    }
+
+    /// The named symbols that other objects can bind to or supply, with their indexes.
+    pub fn globals(&self) -> impl Iterator<Item = (usize, &Symbol<'a>)> {
+        let globals = self.symbols.iter().enumerate().skip(self.first_global);
+        globals.filter(|(_, symbol)| !symbol.name.is_empty())
+    }
+
+    /// For each section, the position in `groups` of the group that holds it.
+    pub fn group_of_each_section(&self) -> Vec<Option<u32>> {
+        let mut holders = vec![None; self.file.sections.len()];
+        for (position, group) in (0..).zip(&self.groups) {
+            for section in group.sections() {
+                // A mapped file can change after it was checked.
+                if let Some(holder) = holders.get_mut(section) {
+                    *holder = Some(position);
+                }
+            }
+        }
+        holders
+    }
+
+    /// Holds GPU code that is still to be linked, by names that are in no ELF table here.
+    pub fn has_relocatable_device_code(&self) -> bool {
+        self.file.sections.iter().any(|section| {
+            section.name.starts_with(b"__CLANG_OFFLOAD_BUNDLE__")
+                || matches!(section.name, b".llvm.offloading" | b"__nv_relfatbin")
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! ELF's fixed-size records, field for field.
+
+use super::encoding::Encoding;
+
+const IDENT_SIZE: usize = 16;
+
+#[derive(Clone, Copy)]
+pub struct FileHeader {
+    pub ident: [u8; IDENT_SIZE],
+    pub kind: u16,
+    pub machine: u16,
+    pub version: u32,
+    pub entry: u64,
+    pub segments_offset: u64,
+    pub sections_offset: u64,
+    pub flags: u32,
+    pub own_size: u16,
+    pub segment_size: u16,
+    pub segment_count: u16,
+    pub section_size: u16,
+    pub section_count: u16,
+    pub section_names: u16,
+}
+
+impl FileHeader {
+    pub fn size(encoding: Encoding) -> usize {
+        encoding.pick(52, 64)
+    }
+
+    pub fn read(encoding: Encoding, bytes: &[u8]) -> Self {
+        let mut r = encoding.reader(bytes);
+        Self {
+            ident: std::array::from_fn(|_| r.u8()),
+            kind: r.u16(),
+            machine: r.u16(),
+            version: r.u32(),
+            entry: r.word(),
+            segments_offset: r.word(),
+            sections_offset: r.word(),
+            flags: r.u32(),
+            own_size: r.u16(),
+            segment_size: r.u16(),
+            segment_count: r.u16(),
+            section_size: r.u16(),
+            section_count: r.u16(),
+            section_names: r.u16(),
+        }
+    }
+
+    pub fn write(&self, encoding: Encoding, out: &mut Vec<u8>) {
+        out.extend(self.ident);
+        let mut w = encoding.writer(out);
+        w.u16(self.kind).u16(self.machine).u32(self.version).word(self.entry);
+        w.word(self.segments_offset).word(self.sections_offset).u32(self.flags).u16(self.own_size);
+        w.u16(self.segment_size).u16(self.segment_count);
+        w.u16(self.section_size).u16(self.section_count).u16(self.section_names);
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct SectionHeader {
+    pub name: u32,
+    pub kind: u32,
+    pub flags: u64,
+    pub address: u64,
+    pub offset: u64,
+    pub size: u64,
+    pub link: u32,
+    pub info: u32,
+    pub alignment: u64,
+    pub entry_size: u64,
+}
+
+impl SectionHeader {
+    pub fn size(encoding: Encoding) -> usize {
+        encoding.pick(40, 64)
+    }
+
+    #[inline]
+    pub fn read(encoding: Encoding, bytes: &[u8]) -> Self {
+        let mut r = encoding.reader(bytes);
+        Self {
+            name: r.u32(),
+            kind: r.u32(),
+            flags: r.word(),
+            address: r.word(),
+            offset: r.word(),
+            size: r.word(),
+            link: r.u32(),
+            info: r.u32(),
+            alignment: r.word(),
+            entry_size: r.word(),
+        }
+    }
+
+    #[inline]
+    pub fn write(&self, encoding: Encoding, out: &mut Vec<u8>) {
+        let mut w = encoding.writer(out);
+        w.u32(self.name).u32(self.kind).word(self.flags).word(self.address).word(self.offset);
+        w.word(self.size).u32(self.link).u32(self.info).word(self.alignment).word(self.entry_size);
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct SymbolEntry {
+    pub name: u32,
+    pub info: u8,
+    pub other: u8,
+    pub section: u16,
+    pub value: u64,
+    pub size: u64,
+}
+
+impl SymbolEntry {
+    pub fn size(encoding: Encoding) -> usize {
+        encoding.pick(16, 24)
+    }
+
+    #[inline]
+    pub fn read(encoding: Encoding, bytes: &[u8]) -> Self {
+        let mut r = encoding.reader(bytes);
+        let name = r.u32();
+        if encoding.is_64 {
+            let (info, other, section) = (r.u8(), r.u8(), r.u16());
+            Self { name, info, other, section, value: r.word(), size: r.word() }
+        } else {
+            let (value, size) = (r.word(), r.word());
+            Self { name, value, size, info: r.u8(), other: r.u8(), section: r.u16() }
+        }
+    }
+
+    #[inline]
+    pub fn write(&self, encoding: Encoding, out: &mut Vec<u8>) {
+        let mut w = encoding.writer(out);
+        w.u32(self.name);
+        if encoding.is_64 {
+            w.u8(self.info).u8(self.other).u16(self.section).word(self.value).word(self.size);
+        } else {
+            w.word(self.value).word(self.size).u8(self.info).u8(self.other).u16(self.section);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct SegmentHeader {
+    pub kind: u32,
+    pub offset: u64,
+    pub address: u64,
+    pub file_size: u64,
+    pub alignment: u64,
+}
+
+impl SegmentHeader {
+    pub fn size(encoding: Encoding) -> usize {
+        encoding.pick(32, 56)
+    }
+
+    pub fn read(encoding: Encoding, bytes: &[u8]) -> Self {
+        let mut r = encoding.reader(bytes);
+        let kind = r.u32();
+        let _flags = encoding.is_64.then(|| r.u32());
+        let (offset, address, _physical_address) = (r.word(), r.word(), r.word());
+        let (file_size, _memory_size) = (r.word(), r.word());
+        let _flags = (!encoding.is_64).then(|| r.u32());
+        Self { kind, offset, address, file_size, alignment: r.word() }
+    }
+}

@@ -1,0 +1,148 @@
+//! The note in which a library says where it came from.
+
+use serde::{Deserialize, Serialize};
+
+use super::consts::*;
+use super::encoding::{Encoding, slice};
+use super::records::{FileHeader, SectionHeader};
+use super::{Fault, File};
+
+const SECTION: &str = ".note.symfence";
+const OWNER: &[u8] = b"symfence\0";
+/// The note's descriptor is JSON, so that later releases can add to it.
+const NT_STAMP: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stamp {
+    /// None in a plain build.
+    pub namespace: Option<String>,
+    pub version: Option<String>,
+    pub source_sha256: Option<String>,
+    /// The library loads no GPU code from a place that other copies share.
+    pub private_code_objects: bool,
+}
+
+impl Stamp {
+    /// The distinct stamps of a file: a library that vendors others has theirs.
+    pub fn read(file: &File) -> Result<Vec<Self>, Fault> {
+        let mut areas = Vec::new();
+        if file.sections.is_empty() {
+            for segment in file.segments()?.iter().filter(|segment| segment.kind == PT_NOTE) {
+                let data = slice(file.bytes, segment.offset, segment.file_size);
+                areas.extend(data.map(|data| (data, segment.alignment)));
+            }
+        }
+        let sections = file.sections.iter().filter(|section| section.kind() == SHT_NOTE);
+        areas.extend(sections.map(|section| (section.data, section.header.alignment)));
+
+        let mut descriptors = Vec::new();
+        for (mut notes, alignment) in areas {
+            let alignment = if alignment == 8 { 8 } else { 4 };
+            while let Some((ours, rest)) = next_note(file.target.encoding, notes, alignment) {
+                descriptors.extend(ours);
+                notes = rest;
+            }
+        }
+        descriptors.sort_unstable();
+        descriptors.dedup();
+        let parse = |json| {
+            serde_json::from_slice(json)
+                .map_err(|_| Fault::damaged("its symfence note is unreadable"))
+        };
+        descriptors.into_iter().map(parse).collect()
+    }
+
+    fn descriptor(&self) -> Vec<u8> {
+        serde_json::to_vec(self).unwrap_or_default()
+    }
+
+    /// Assembler text that puts this stamp in an object.
+    pub fn assembly(&self) -> String {
+        let descriptor = self.descriptor();
+        let bytes = |bytes: &[u8]| bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(",");
+        format!(
+            ".pushsection {SECTION},\"a\",%note\n.balign 4\n.long {},{},{NT_STAMP}\n\
+             .byte {}\n.balign 4\n.byte {}\n.balign 4\n.popsection\n",
+            OWNER.len(),
+            descriptor.len(),
+            bytes(OWNER),
+            bytes(&descriptor),
+        )
+    }
+
+    /// An object that holds this stamp alone, for the same target as the object `model`.
+    pub fn object_like(&self, model: &[u8]) -> Result<Vec<u8>, Fault> {
+        let model = File::parse(model)?;
+        let encoding = model.target.encoding;
+        let descriptor = self.descriptor();
+        let mut note = Vec::new();
+        encoding
+            .writer(&mut note)
+            .u32(OWNER.len() as u32)
+            .u32(descriptor.len() as u32)
+            .u32(NT_STAMP);
+        for part in [OWNER, &descriptor] {
+            note.extend(part);
+            note.resize(note.len().next_multiple_of(4), 0);
+        }
+
+        let plain = |kind| SectionHeader { kind, alignment: 1, ..SectionHeader::default() };
+        let own = SectionHeader {
+            kind: SHT_NOTE,
+            flags: SHF_ALLOC,
+            alignment: 4,
+            ..SectionHeader::default()
+        };
+        // Without `.note.GNU-stack` the linker would make the stack executable.
+        let mut parts =
+            vec![(SECTION, own, &note[..]), (".note.GNU-stack", plain(SHT_PROGBITS), &[])];
+        // A linker turns CET and BTI off when one object does not ask for them.
+        let property = ".note.gnu.property";
+        parts.extend(
+            model.section(property).map(|section| (property, section.header, section.data)),
+        );
+        let mut names = vec![0];
+        let mut name_offsets = Vec::new();
+        for name in parts.iter().map(|part| part.0).chain([".shstrtab"]) {
+            name_offsets.push(names.len() as u32);
+            names.extend(name.bytes().chain([0]));
+        }
+        parts.push((".shstrtab", plain(SHT_STRTAB), &names));
+
+        let header_size = FileHeader::size(encoding);
+        let (mut body, mut table) = (vec![0; header_size], Vec::new());
+        SectionHeader::default().write(encoding, &mut table);
+        for (&(_, header, data), name) in parts.iter().zip(name_offsets) {
+            body.resize(body.len().next_multiple_of(8), 0);
+            let (offset, size) = (body.len() as u64, data.len() as u64);
+            SectionHeader { name, offset, size, ..header }.write(encoding, &mut table);
+            body.extend(data);
+        }
+        body.resize(body.len().next_multiple_of(8), 0);
+        let header = FileHeader {
+            sections_offset: body.len() as u64,
+            section_count: parts.len() as u16 + 1,
+            section_names: parts.len() as u16,
+            segments_offset: 0,
+            segment_count: 0,
+            ..model.header
+        };
+        let mut object = Vec::new();
+        header.write(encoding, &mut object);
+        object.extend(&body[header_size..]);
+        object.extend(table);
+        Ok(object)
+    }
+}
+
+/// The first note's descriptor if that note is a stamp, and the notes after it.
+fn next_note(encoding: Encoding, notes: &[u8], alignment: usize) -> Option<(Option<&[u8]>, &[u8])> {
+    let mut header = encoding.reader(notes.get(..12)?);
+    let (owner_size, size, kind) = (header.u32() as usize, header.u32() as usize, header.u32());
+    let start = (12 + owner_size).next_multiple_of(alignment);
+    let descriptor = notes.get(start..start + size)?;
+    let is_stamp = kind == NT_STAMP && &notes[12..12 + owner_size] == OWNER;
+    let rest = notes.get((start + size).next_multiple_of(alignment)..).unwrap_or_default();
+    Some((is_stamp.then_some(descriptor), rest))
+}

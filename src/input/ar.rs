@@ -1,0 +1,123 @@
+//! The `ar` format: GNU's, with `/SYM64/` and thin archives, and BSD's long names.
+
+use std::ops::Range;
+
+pub const MAGIC: &[u8] = b"!<arch>\n";
+pub const THIN_MAGIC: &[u8] = b"!<thin>\n";
+const HEADER_SIZE: usize = 60;
+/// `PATH_MAX`, since a thin archive's names are paths.
+const MAX_NAME_LENGTH: usize = 4096;
+
+pub struct Entry {
+    pub name: Vec<u8>,
+    pub header_offset: usize,
+    pub place: Place,
+}
+
+pub enum Place {
+    Inside(Range<usize>),
+    /// In the file that the entry names.
+    Outside,
+    /// In the archive that the entry names, at this header.
+    Nested {
+        header_offset: usize,
+    },
+}
+
+/// The members of an archive, or what is wrong with it.
+pub fn entries(archive: &[u8]) -> Result<Vec<Entry>, String> {
+    let thin = archive.starts_with(THIN_MAGIC);
+    let mut entries = Vec::new();
+    let mut indexes = Vec::new();
+    let mut long_names: &[u8] = &[];
+    let mut offset = MAGIC.len();
+    while offset < archive.len() {
+        let (name, size) = header(archive, offset)?;
+        let start = offset + HEADER_SIZE;
+        let stored = if thin && !matches!(name, b"/" | b"/SYM64/" | b"//") { 0 } else { size };
+        let Some(data) = archive[start..].get(..stored) else {
+            return Err(format!("is cut short: the member at byte {offset} runs past the end"));
+        };
+        match name {
+            b"/" => indexes.push((data, 4)),
+            b"/SYM64/" => indexes.push((data, 8)),
+            b"//" => long_names = data,
+            _ => {
+                let place = if thin { Place::Outside } else { Place::Inside(start..start + size) };
+                let (name, place) = resolve(name, place, data, long_names)
+                    .ok_or_else(|| format!("the member at byte {offset} has a damaged name"))?;
+                if !name.starts_with(b"__.SYMDEF") {
+                    entries.push(Entry { name: name.to_vec(), header_offset: offset, place });
+                }
+            }
+        }
+        offset = start + stored + stored % 2;
+    }
+    for (index, width) in indexes {
+        check_index(index, width, &entries)?;
+    }
+    Ok(entries)
+}
+
+fn header(archive: &[u8], offset: usize) -> Result<(&[u8], usize), String> {
+    let Some(header) = archive[offset..].first_chunk::<HEADER_SIZE>() else {
+        return Err(format!("is cut short inside the member header at byte {offset}"));
+    };
+    match decimal(&header[48..58]) {
+        Some(size) if header.ends_with(b"`\n") => Ok((header[..16].trim_ascii_end(), size)),
+        _ => Err(format!("the member header at byte {offset} is damaged")),
+    }
+}
+
+fn decimal(field: &[u8]) -> Option<usize> {
+    str::from_utf8(field.trim_ascii()).ok()?.parse().ok()
+}
+
+fn resolve<'a>(
+    field: &'a [u8],
+    place: Place,
+    data: &'a [u8],
+    long_names: &'a [u8],
+) -> Option<(&'a [u8], Place)> {
+    if let (Some(length), Place::Inside(range)) = (field.strip_prefix(b"#1/"), &place)
+        && let Some(length) = decimal(length)
+    {
+        let padded = data.get(..length).filter(|_| length <= MAX_NAME_LENGTH)?;
+        let name = padded.split(|&byte| byte == 0).next()?;
+        return Some((name, Place::Inside(range.start + length..range.end)));
+    }
+    let Some(reference) = field.strip_prefix(b"/") else {
+        return Some((field.strip_suffix(b"/").unwrap_or(field), place));
+    };
+    // GNU ar can leave the slash of a 15-character name behind in a thin archive's field.
+    let mut numbers = reference.strip_suffix(b"/").unwrap_or(reference).split(|&byte| byte == b':');
+    let rest = long_names.get(decimal(numbers.next()?)?..)?;
+    let line = &rest[..memchr::memchr2(b'\n', 0, &rest[..rest.len().min(MAX_NAME_LENGTH + 2)])?];
+    let place = match (numbers.next(), place) {
+        (None, place) => place,
+        (Some(origin), Place::Outside) => Place::Nested { header_offset: decimal(origin)? },
+        _ => return None,
+    };
+    Some((line.strip_suffix(b"/").unwrap_or(line), place))
+}
+
+/// An archive cut between two members looks whole, but for an index that points past its end.
+fn check_index(index: &[u8], width: usize, entries: &[Entry]) -> Result<(), String> {
+    let mut numbers = index
+        .chunks_exact(width)
+        .map(|number| number.iter().fold(0, |sum, &byte| sum << 8 | u64::from(byte)));
+    let count = numbers.next().filter(|&count| count <= numbers.len() as u64);
+    let count = count.ok_or("its symbol index is damaged")?;
+    let mut checked = None;
+    for offset in numbers.take(count as usize) {
+        if checked != Some(offset)
+            && entries.binary_search_by_key(&offset, |entry| entry.header_offset as u64).is_err()
+        {
+            return Err(format!(
+                "is cut short or damaged: its index lists a member at byte {offset} that is not there"
+            ));
+        }
+        checked = Some(offset);
+    }
+    Ok(())
+}

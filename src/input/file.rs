@@ -1,0 +1,113 @@
+//! The bytes of one file.
+
+use std::fs::{self, File, Metadata};
+use std::io::Read;
+use std::ops::Deref;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use memmap2::{Mmap, UncheckedAdvice};
+
+use crate::error::{Error, IoContext, Result};
+
+/// Smaller files are read: it is quicker, and a process may hold only some 65,000 mappings.
+const SMALLEST_MAPPED: u64 = 64 << 10;
+
+pub struct Bytes {
+    storage: Storage,
+    origin: Option<(PathBuf, Revision)>,
+}
+
+enum Storage {
+    Mapped(Mmap),
+    Owned(Vec<u8>),
+}
+
+/// Changes whenever a file is written to or replaced.
+#[derive(PartialEq)]
+struct Revision {
+    inode: u64,
+    size: u64,
+    modified: (i64, i64),
+}
+
+impl From<&Metadata> for Revision {
+    fn from(file: &Metadata) -> Self {
+        Self { inode: file.ino(), size: file.size(), modified: (file.mtime(), file.mtime_nsec()) }
+    }
+}
+
+/// Maps a regular file for reading.
+pub fn map(path: &Path) -> Result<Bytes> {
+    // Asked before opening, because opening a pipe waits for its writer.
+    let metadata = fs::metadata(path).reading(path)?;
+    if !metadata.is_file() {
+        let cause = if metadata.is_dir() { "is a folder" } else { "is not a regular file" };
+        return Err(Error::new(path.display(), cause, "name a file"));
+    }
+    let mut bytes = Bytes::of_file(&File::open(path).reading(path)?).reading(path)?;
+    bytes.origin = Some((path.to_owned(), Revision::from(&metadata)));
+    Ok(bytes)
+}
+
+impl Bytes {
+    /// The whole of an open file, whose position must be at its start.
+    pub fn of_file(mut file: &File) -> std::io::Result<Self> {
+        let size = file.metadata()?.len();
+        let storage = if size < SMALLEST_MAPPED {
+            let mut contents = Vec::with_capacity(size as usize);
+            file.read_to_end(&mut contents)?;
+            Storage::Owned(contents)
+        } else {
+            // SAFETY: another process can change the file under the mapping. Every read is bounds
+            // checked against the mapping's fixed length, a cut ends the run through SIGBUS, and
+            // `ensure_unchanged` is asked before a result is used.
+            Storage::Mapped(unsafe { Mmap::map(file) }?)
+        };
+        Ok(Self { storage, origin: None })
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.origin.as_ref().map(|(path, _)| path.as_path())
+    }
+
+    /// Fails if the file has been written to since it was opened.
+    pub fn ensure_unchanged(&self) -> Result<()> {
+        match &self.origin {
+            Some((path, seen)) if Revision::from(&fs::metadata(path).reading(path)?) != *seen => {
+                let remedy = "run again once nothing is writing to it";
+                Err(Error::new(path.display(), "changed while it was being read", remedy))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes a part's pages out of this process's resident set. They stay readable.
+    pub(super) fn release(&self, part: std::ops::Range<usize>) {
+        if let Storage::Mapped(map) = &self.storage
+            && !part.is_empty()
+        {
+            // SAFETY: pages of a shared, read-only mapping come back from the file as they were.
+            let _ = unsafe {
+                map.unchecked_advise_range(UncheckedAdvice::DontNeed, part.start, part.len())
+            };
+        }
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(contents: Vec<u8>) -> Self {
+        Self { storage: Storage::Owned(contents), origin: None }
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &self.storage {
+            Storage::Mapped(map) => map,
+            Storage::Owned(contents) => contents,
+        }
+    }
+}
