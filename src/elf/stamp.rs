@@ -19,6 +19,8 @@ pub struct Stamp {
     pub namespace: Option<String>,
     pub version: Option<String>,
     pub source_sha256: Option<String>,
+    /// What a plain build was made for, in the words of whatever built it.
+    pub configuration: Option<String>,
     /// The library loads no GPU code from a place that other copies share.
     pub private_code_objects: bool,
 }
