@@ -1,6 +1,7 @@
 //! Policies: what to build or take in, what to call it, and what it may expose.
 
 mod api;
+mod prebuilt;
 mod rules;
 mod version;
 pub mod yaml;
@@ -16,6 +17,7 @@ use crate::name::Namespace;
 use crate::output;
 
 pub use api::{Api, FunctionName, Placement, Program, Reference};
+pub use prebuilt::{Prebuilt, PrebuiltLibrary};
 pub use rules::{Exception, Rules, ScopeName, SymbolVersion};
 pub use version::Version;
 
@@ -45,6 +47,7 @@ pub struct Policy {
     pub namespace: Option<Namespace>,
     #[serde(default)]
     pub version: Version,
+    pub prebuilt: Option<Prebuilt>,
     pub check: Option<Rules>,
 }
 
@@ -98,6 +101,24 @@ fn check_format(origin: &str, text: &str) -> Result<()> {
             yaml::parse::<Policy>(origin, text)?;
             let remedy = format!("start it with the line `format: {FORMAT}`");
             Err(Error::new(origin, "the policy has no format number", remedy))
+        }
+    }
+}
+
+/// What `init` can start from: the built-in policies, and one that only makes sense once edited.
+pub fn templates() -> impl Iterator<Item = (&'static str, &'static str)> {
+    BUILT_IN.iter().copied().chain([("prebuilt", include_str!("../../policies/prebuilt.yaml"))])
+}
+
+pub fn from_template(name: &str, namespace: Option<&Namespace>) -> Result<String> {
+    let text = templates().find_map(|(known, text)| (known == name).then_some(text));
+    let text = text.ok_or_else(|| Error::new(name, "no such template", "see `init --help`"))?;
+    let Some(namespace) = namespace else { return Ok(text.to_owned()) };
+    match text.lines().find(|line| line.starts_with("namespace:")) {
+        // Quoted, since YAML has other meanings for `null` and `true`.
+        Some(line) => Ok(text.replacen(line, &format!("namespace: \"{namespace}\""), 1)),
+        None => {
+            Err(Error::new(name, "is for checks, and has no namespace", "leave out --namespace"))
         }
     }
 }
