@@ -5,6 +5,7 @@
 
 // Data flows down this list: a module imports only from the groups above its own.
 mod console;
+mod digest;
 mod error;
 mod output;
 

@@ -1,1 +1,27 @@
-//! kernels
+//! From AITER's source to plain libraries. The only code that knows of AITER.
+
+mod batch;
+mod built;
+mod compile;
+mod download;
+mod folder;
+mod generate;
+mod libraries;
+mod ninja;
+mod outputs;
+mod pipeline;
+mod plan;
+mod request;
+mod shapes;
+mod source;
+mod toolchain;
+mod tree;
+mod units;
+
+pub use built::{
+    Built, BuiltLibrary, CodeObject, CodeObjectSet, CodeObjects, LibraryFile, Served, Source,
+};
+pub use libraries::Form;
+pub use outputs::Output;
+pub use pipeline::{BuildOptions, build, plan};
+pub use toolchain::{Toolchain, ninja as find_ninja, python as find_python};

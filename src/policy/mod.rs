@@ -1,8 +1,11 @@
 //! Policies: what to build or take in, what to call it, and what it may expose.
 
+pub mod aiter;
 mod api;
 mod prebuilt;
+pub mod recipe;
 mod rules;
+pub mod selection;
 mod version;
 pub mod yaml;
 
@@ -26,7 +29,11 @@ const FORMAT: u64 = 1;
 const MAX_SIZE: u64 = 1 << 20;
 
 /// The policies inside the binary, by name.
-pub const BUILT_IN: &[(&str, &str)] = &[("no-ck", include_str!("../../policies/no-ck.yaml"))];
+pub const BUILT_IN: &[(&str, &str)] = &[
+    ("fmha-v3", include_str!("../../policies/fmha-v3.yaml")),
+    ("fmha-ck", include_str!("../../policies/fmha-ck.yaml")),
+    ("no-ck", include_str!("../../policies/no-ck.yaml")),
+];
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a policy of keys and values")]
@@ -47,6 +54,7 @@ pub struct Policy {
     pub namespace: Option<Namespace>,
     #[serde(default)]
     pub version: Version,
+    pub aiter: Option<aiter::AiterSpec>,
     pub prebuilt: Option<Prebuilt>,
     pub check: Option<Rules>,
 }
@@ -64,7 +72,7 @@ pub fn load(path: impl AsRef<Path>) -> Result<Policy> {
     Ok(Policy { origin, folder: output::parent(path).to_owned(), text, ..parsed })
 }
 
-fn read(path: &Path) -> Result<String> {
+pub fn read(path: &Path) -> Result<String> {
     let file = match File::open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();

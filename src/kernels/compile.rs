@@ -1,0 +1,202 @@
+//! Compile commands, and running them until a failure has a name.
+
+use std::fs;
+use std::num::NonZeroUsize;
+
+use super::folder::{BuildFolder, COMPILE_COMMANDS, NINJA_FILE, STATE};
+use super::generate::resolve;
+use super::ninja::{self, Failure, Graph, Job};
+use super::request::{Request, Wanted};
+use super::toolchain::{Probed, Toolchain};
+use super::units::{Layout, Unit, stem};
+use crate::error::{Error, Result};
+use crate::policy::recipe::Label;
+use crate::{console, digest};
+
+/// A compiler's peak memory: 24 forward kernels of head size 256, the largest, take 2.5 GB.
+const BYTES_PER_JOB: u64 = 800 << 20;
+const BYTES_PER_KERNEL: u64 = 80 << 20;
+const QUOTED_LINES: usize = 30;
+
+/// One library's share of the work.
+pub struct Part<'a> {
+    pub name: &'a Label,
+    pub flags: &'a [String],
+    pub units: &'a [Unit],
+}
+
+pub struct Compiler<'a> {
+    pub folder: &'a BuildFolder,
+    pub toolchain: &'a Toolchain,
+    pub launcher: &'a [String],
+    pub jobs: Option<NonZeroUsize>,
+}
+
+/// The flags that all of a library's sources are compiled with.
+pub fn flags(request: &Request, library: &Wanted, layout: &Layout, probed: &Probed) -> Vec<String> {
+    let recipe = &request.recipe;
+    let mut flags = vec![format!("-DENABLE_CK={}", u8::from(library.enable_ck)), "-fPIC".into()];
+    flags.extend(probed.architectures.iter().map(|one| format!("--offload-arch={one}")));
+    flags.extend(recipe.flags.iter().cloned());
+    flags.extend(probed.accepted.iter().flat_map(|flag| flag.split_whitespace()).map(Into::into));
+    flags.extend(library.recipe.flags.iter().cloned());
+    let for_ck = if library.enable_ck { &recipe.ck_includes } else { &recipe.no_ck_includes };
+    let includes = for_ck.iter().chain(&recipe.includes).map(resolve);
+    flags.extend(includes.chain(layout.includes.clone()).map(|folder| format!("-I{folder}")));
+    flags.extend(request.spec.flags.iter().cloned());
+    flags
+}
+
+impl Compiler<'_> {
+    pub fn compile(&self, parts: &[Part]) -> Result<()> {
+        let mut jobs = Vec::new();
+        for part in parts {
+            for unit in part.units {
+                jobs.push(Job { unit, command: self.command(part, unit)? });
+            }
+        }
+        self.write_compile_commands(&jobs)?;
+        ninja::prepare(self.folder, self.launcher, &self.toolchain.identity)?;
+        let Some(failure) = self.run(NINJA_FILE, &jobs)? else { return Ok(()) };
+        let is_failed = |unit: &Unit| unit.object == failure.unit.object;
+        match parts.iter().find(|part| part.units.iter().any(is_failed)) {
+            Some(part) if failure.unit.kernels.len() > 1 => self.find_culprit(part, &failure),
+            _ => Err(self.does_not_compile(&failure)),
+        }
+    }
+
+    fn command(&self, part: &Part, unit: &Unit) -> Result<Vec<String>> {
+        let text = |path: &std::path::Path| {
+            let refuse =
+                || Error::new(path.display(), "is not a UTF-8 path", "link to it from one");
+            path.to_str().map(str::to_owned).ok_or_else(refuse)
+        };
+        let mut command = vec![text(&self.toolchain.compiler)?];
+        command.extend(part.flags.iter().cloned());
+        // Clang would derive this from paths. With the compiler's version in it, a cache that sees
+        // only the hipcc wrapper still notices a new clang.
+        let id = digest::sha256_of_list([&unit.object, &self.toolchain.version]);
+        let id = format!("-cuid={}", &id[..16]);
+        if unit.host_only {
+            // Clang 19's driver does not pass the id on here, and all objects define one symbol.
+            command.extend(["--offload-host-only".into(), "-Xclang".into(), id.clone()]);
+        }
+        let rocm = format!("-ffile-prefix-map={}=rocm", text(&self.toolchain.root)?);
+        let depfile = format!("{}.d", unit.object);
+        let rest = [&id, &rocm, "-ffile-compilation-dir=.", "-MD", "-MF", &depfile, "-x", "hip"];
+        command.extend(
+            rest.into_iter().chain(["-c", &unit.source, "-o", &unit.object]).map(Into::into),
+        );
+        Ok(command)
+    }
+
+    fn write_compile_commands(&self, jobs: &[Job]) -> Result<()> {
+        let directory = self.folder.root.to_string_lossy();
+        let entries = jobs.iter().map(|Job { unit, command }| {
+            serde_json::json!({
+                "directory": directory,
+                "file": unit.source,
+                "output": unit.object,
+                "arguments": command,
+            })
+        });
+        self.folder
+            .update(COMPILE_COMMANDS, format!("{:#}\n", serde_json::Value::from_iter(entries)))
+    }
+
+    fn run<'a>(&'a self, file: &'a str, jobs: &[Job<'a>]) -> Result<Option<Failure<'a>>> {
+        let graph = Graph::write(self.folder, file, jobs)?;
+        let pending = graph.pending()?;
+        let Some(largest) = pending.iter().map(|unit| unit.kernels.len()).max() else {
+            return Ok(None);
+        };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let jobs =
+            self.jobs.map_or_else(|| jobs_that_fit(cores, free_memory(), largest), usize::from);
+        graph.run(&pending, jobs)
+    }
+
+    /// Always an error: a library made of other objects than the planned ones would differ from
+    /// the next machine's.
+    fn find_culprit(&self, part: &Part, batch: &Failure) -> Result<()> {
+        let count = batch.unit.kernels.len();
+        console::progress(format!(
+            "{} failed; compiling its {count} kernels apart",
+            batch.unit.source
+        ));
+        let alone = batch.unit.kernels.iter().map(|kernel| Unit {
+            kernels: vec![kernel.clone()],
+            // A kernel that the compiler has named is tried first.
+            seconds: batch.unit.unbatched_seconds / count as u64
+                + u64::from(batch.messages.iter().any(|line| line.contains(kernel))),
+            ..Unit::new(part.name, kernel.clone())
+        });
+        let alone: Vec<_> = alone.collect();
+        let jobs = alone.iter().map(|unit| Ok(Job { unit, command: self.command(part, unit)? }));
+        let file = format!("{STATE}/retry.ninja");
+        Err(match self.run(&file, &jobs.collect::<Result<Vec<_>>>()?)? {
+            Some(failure) => self.does_not_compile(&failure),
+            None => Error::new(
+                self.folder.path(&batch.unit.source).display(),
+                format!("does not compile, though each of its kernels does alone{}", quote(batch)),
+                "if memory ran out, lower -j or --batch; if names clash, list them in the recipe's \
+                 `private_names`",
+            ),
+        })
+    }
+
+    fn does_not_compile(&self, failure: &Failure) -> Error {
+        let Unit { source, kernels, .. } = failure.unit;
+        let what = if kernels.is_empty() { "" } else { "the kernel " };
+        let mut remedy = format!(
+            "mend the source, the flags or the selection; the command is in {}",
+            self.folder.path(COMPILE_COMMANDS).display()
+        );
+        if let Some(launcher) = self.launcher.first() {
+            remedy += &format!(", and ran through {launcher}");
+        }
+        let cause = format!("{what}{} does not compile{}", stem(source), quote(failure));
+        Error::new(self.folder.path(source).display(), cause, remedy)
+    }
+}
+
+fn quote(failure: &Failure) -> String {
+    // One line of a template error can fill a screen.
+    let lines = failure.messages.iter().take(QUOTED_LINES).map(|line| format!("\n  | {line:.500}"));
+    let cut = failure.messages.len().checked_sub(QUOTED_LINES).filter(|&cut| cut > 0);
+    lines.chain(cut.map(|cut| format!("\n  | ({cut} more lines)"))).collect()
+}
+
+fn jobs_that_fit(cores: usize, free_bytes: Option<u64>, kernels_per_job: usize) -> usize {
+    let each = BYTES_PER_JOB + BYTES_PER_KERNEL * kernels_per_job as u64;
+    free_bytes.map_or(cores, |free| usize::try_from(free / each).unwrap_or(cores)).clamp(1, cores)
+}
+
+/// The least of what the machine has free and what this process's control groups allow.
+fn free_memory() -> Option<u64> {
+    let read = |path: &str| fs::read_to_string(path).unwrap_or_default();
+    let machine = read("/proc/meminfo").lines().find_map(|line| {
+        let kibibytes = line.strip_prefix("MemAvailable:")?.trim().strip_suffix(" kB")?;
+        kibibytes.parse::<u64>().ok()?.checked_mul(1024)
+    });
+    let groups = read("/proc/self/cgroup");
+    let own = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or("/");
+    let limits = std::path::Path::new(own)
+        .ancestors()
+        .map(|group| format!("/sys/fs/cgroup{}/memory.max", group.display()))
+        .chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".into()]);
+    limits.filter_map(|file| read(&file).trim().parse().ok()).chain(machine).min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_job_count_fits_the_memory_and_the_cores() {
+        assert_eq!(jobs_that_fit(64, Some(16 << 30), 48), 3);
+        assert_eq!(jobs_that_fit(4, Some(256 << 30), 48), 4);
+        assert_eq!(jobs_that_fit(8, Some(1 << 30), 48), 1);
+        assert_eq!(jobs_that_fit(8, None, 48), 8);
+    }
+}
