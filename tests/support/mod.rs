@@ -2,6 +2,8 @@
 
 #![allow(dead_code)] // Each tier uses its own part.
 
+pub mod aiter;
+
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::fs;
