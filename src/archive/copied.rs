@@ -49,6 +49,7 @@ pub fn write_copies(archive: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
     let entries: Vec<_> = members
         .map(|member| Copied::new(member.file_name(), member.bytes, member))
         .collect::<Result<_>>()?;
+    let entries: Vec<_> = entries.iter().map(|entry| entry as &dyn Entry).collect();
     let staging = Staging::beside(archive)?;
     super::write(&staging.path("archive"), archive, &entries)?;
     staging.publish("archive", archive)

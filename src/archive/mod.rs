@@ -34,9 +34,9 @@ pub trait Entry: Sync {
 }
 
 /// Creates the archive `path`; errors call it `shown_as`. The caller stages it.
-pub fn write<E: Entry>(path: &Path, shown_as: &Path, entries: &[E]) -> Result<()> {
+pub fn write(path: &Path, shown_as: &Path, entries: &[&dyn Entry]) -> Result<()> {
     let index = Index::of(entries);
-    let before_last = entries.iter().rev().skip(1).map(Entry::size_hint).sum::<u64>();
+    let before_last = entries.iter().rev().skip(1).map(|entry| entry.size_hint()).sum::<u64>();
     let narrow_may_do = before_last + index.names_size <= u32::MAX.into();
     let attempt = |width| {
         let file = File::create(path).writing(shown_as)?;
@@ -62,8 +62,8 @@ struct Index {
 }
 
 impl Index {
-    fn of(entries: &[impl Entry]) -> Self {
-        let measure = |entry: &dyn Entry| {
+    fn of(entries: &[&dyn Entry]) -> Self {
+        let measure = |entry: &&dyn Entry| {
             let (mut count, mut size) = (0, 0);
             entry.definitions(&mut |parts| {
                 count += 1;
@@ -71,25 +71,25 @@ impl Index {
             });
             (count, size)
         };
-        let (counts, sizes): (_, Vec<u64>) = entries.par_iter().map(|entry| measure(entry)).unzip();
+        let (counts, sizes): (_, Vec<u64>) = entries.par_iter().map(measure).unzip();
         Self { counts, names_size: sizes.iter().sum() }
     }
 }
 
-struct Writer<'a, E> {
+struct Writer<'a> {
     file: File,
     shown_as: &'a Path,
-    entries: &'a [E],
+    entries: &'a [&'a dyn Entry],
     index: &'a Index,
     width: IndexWidth,
 }
 
-impl<'a, E: Entry> Writer<'a, E> {
+impl<'a> Writer<'a> {
     fn write(&self) -> Result<Fit> {
         if self.entries.is_empty() {
             return (&self.file).write_all(MAGIC).writing(self.shown_as).map(|()| Fit::Fits);
         }
-        let names = MemberNames::new(self.entries.iter().map(Entry::name));
+        let names = MemberNames::new(self.entries.iter().map(|entry| entry.name()));
         let mut lots = self.lots().into_iter();
         let (start, mut ready) =
             rayon::join(|| self.write_front(&names), || self.prepare(lots.next()));
@@ -139,7 +139,7 @@ impl<'a, E: Entry> Writer<'a, E> {
     fn prepare(&self, lot: Option<Range<usize>>) -> Result<Vec<Pieces<'a>>> {
         let entries = &self.entries[lot.unwrap_or_default()];
         // Collected first, so that the error is the earliest member's whatever the thread count.
-        entries.par_iter().map(Entry::contents).collect::<Vec<_>>().into_iter().collect()
+        entries.par_iter().map(|entry| entry.contents()).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// Writes all that precedes the members, with room for the index's numbers. Returns its size.
@@ -185,7 +185,7 @@ impl<'a, E: Entry> Writer<'a, E> {
                 count => IoSlice::advance_slices(&mut rest, count),
             }
         }
-        self.entries[first..][..lot.len()].iter().for_each(Entry::written);
+        self.entries[first..][..lot.len()].iter().for_each(|entry| entry.written());
         Ok(())
     }
 

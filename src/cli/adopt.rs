@@ -1,9 +1,47 @@
-use super::Verdict;
-use crate::error::{Error, Result};
+use std::path::PathBuf;
 
+use super::{PlainFormat, Verdict};
+use crate::console::{self, counted, printable};
+use crate::error::Result;
+use crate::isolate;
+
+/// Rename objects compiled from a library's original headers, so that they link to a fenced copy
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Adopt every object that includes the library's headers, in one run if you can.
 
-pub(super) fn run(_: Args) -> Result<Verdict> {
-    Err(Error::new("adopt", "is not written yet", "use another command"))
+Examples:
+  symfence adopt attention.o --package dist/te-mha-1.0.0 -o attention.te.o
+  symfence adopt *.o --map v8.map -o adopted/")]
+pub struct Args {
+    /// The consumer's objects, or archives of them
+    #[arg(required = true, value_name = "OBJECT")]
+    objects: Vec<PathBuf>,
+    /// A package's folder, or a map
+    #[arg(long, value_name = "DIR", required_unless_present = "maps")]
+    package: Option<PathBuf>,
+    /// A file that `isolate --map` wrote. Repeat it for several libraries
+    #[arg(long = "map", value_name = "FILE")]
+    maps: Vec<PathBuf>,
+    /// An object, an archive (.a), or a folder (with a final /) for an object each
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: PlainFormat,
+}
+
+pub(super) fn run(mut args: Args) -> Result<Verdict> {
+    if let Some(package) = &args.package {
+        args.maps.extend(isolate::maps_of_package(package)?);
+    }
+    let adopted = isolate::adopt(&args.objects, &args.maps, &args.output)?;
+    adopted.warnings.iter().for_each(console::warn);
+    args.format.print(&adopted, |adopted| {
+        let output = args.output.to_string_lossy();
+        let (objects, names) =
+            (counted(adopted.objects, "object"), counted(adopted.renamed, "name"));
+        format!("{}: {objects}, {names} changed\n", printable(&output))
+    })?;
+    Ok(Verdict::Clean)
 }

@@ -34,6 +34,7 @@ pub const SHF_WRITE: u64 = 1;
 pub const SHF_ALLOC: u64 = 2;
 pub const SHF_EXECINSTR: u64 = 4;
 pub const SHF_TLS: u64 = 0x400;
+pub const SHF_COMPRESSED: u64 = 0x800;
 pub const SHF_EXCLUDE: u64 = 0x8000_0000;
 
 pub const SHN_UNDEF: u16 = 0;

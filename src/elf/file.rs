@@ -103,6 +103,11 @@ impl Section<'_> {
         self.header.size
     }
 
+    /// For relocations, the index of the section that they change.
+    pub fn applies_to(&self) -> usize {
+        self.header.info as usize
+    }
+
     /// Holds the compiler's own form of the code, and of the names, for link-time optimisation.
     pub fn is_lto(&self) -> bool {
         self.name.starts_with(b".gnu.lto_") || matches!(self.name, b".llvm.lto" | b".llvmbc")

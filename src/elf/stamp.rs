@@ -7,7 +7,7 @@ use super::encoding::{Encoding, slice};
 use super::records::{FileHeader, SectionHeader};
 use super::{Fault, File};
 
-const SECTION: &str = ".note.symfence";
+pub const STAMP_SECTION: &str = ".note.symfence";
 const OWNER: &[u8] = b"symfence\0";
 /// The note's descriptor is JSON, so that later releases can add to it.
 const NT_STAMP: u32 = 1;
@@ -64,7 +64,7 @@ impl Stamp {
         let descriptor = self.descriptor();
         let bytes = |bytes: &[u8]| bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(",");
         format!(
-            ".pushsection {SECTION},\"a\",%note\n.balign 4\n.long {},{},{NT_STAMP}\n\
+            ".pushsection {STAMP_SECTION},\"a\",%note\n.balign 4\n.long {},{},{NT_STAMP}\n\
              .byte {}\n.balign 4\n.byte {}\n.balign 4\n.popsection\n",
             OWNER.len(),
             descriptor.len(),
@@ -98,7 +98,7 @@ impl Stamp {
         };
         // Without `.note.GNU-stack` the linker would make the stack executable.
         let mut parts =
-            vec![(SECTION, own, &note[..]), (".note.GNU-stack", plain(SHT_PROGBITS), &[])];
+            vec![(STAMP_SECTION, own, &note[..]), (".note.GNU-stack", plain(SHT_PROGBITS), &[])];
         // A linker turns CET and BTI off when one object does not ask for them.
         let property = ".note.gnu.property";
         parts.extend(

@@ -1,1 +1,85 @@
-//! isolate
+//! Fences a library: inventory, then a plan with a reason for each name, then outputs.
+
+mod adopt;
+mod header;
+mod inventory;
+mod map;
+mod names;
+mod near_misses;
+mod outputs;
+mod plan;
+mod renamed;
+mod request;
+mod rules;
+mod self_check;
+mod shared;
+mod units;
+mod version_script;
+mod warnings;
+
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::input::Library;
+use inventory::Inventory;
+use outputs::{Form, Staged};
+use plan::{Plan, Reason};
+
+pub use adopt::{adopt, maps_of_package};
+pub use header::Header;
+pub use map::{Map, Row};
+pub use request::{Outcome, Request, SharedOptions};
+
+/// Writes all of the request's outputs, each checked, or none.
+pub fn run(request: &Request) -> Result<Outcome> {
+    request.outputs.iter().try_for_each(|output| Form::of(output).map(drop))?;
+    let libraries = open(&request.inputs)?;
+    let inventory = Inventory::take(&libraries)?;
+    let plan = rules::plan(&inventory, request)?;
+    let mut outcome = summarise(&plan);
+
+    let mut staged = Staged::new(&libraries, &[]);
+    if let Some(path) = &request.map {
+        staged.write(path, &Map::of(&plan).text())?;
+    }
+    outcome.header = (request.wants_header || request.header.is_some()).then(|| Header::of(&plan));
+    if let Some((path, header)) = request.header.as_ref().zip(outcome.header.as_ref()) {
+        staged.write(path, &header.text())?;
+        outcome.warnings.extend(header.warning.clone());
+    }
+    outcome.warnings.extend(outputs::stage_libraries(&mut staged, &plan, request)?);
+    outcome.files = staged.publish()?;
+    Ok(outcome)
+}
+
+/// What [`run`] would do. Writes nothing.
+pub fn dry_run(request: &Request) -> Result<(Outcome, Map)> {
+    request.outputs.iter().try_for_each(|output| Form::of(output).map(drop))?;
+    let libraries = open(&request.inputs)?;
+    let inventory = Inventory::take(&libraries)?;
+    let plan = rules::plan(&inventory, request)?;
+    Ok((summarise(&plan), Map::of(&plan)))
+}
+
+fn open(paths: &[PathBuf]) -> Result<Vec<Library>> {
+    paths.iter().map(|path| Library::open(path)).collect()
+}
+
+fn summarise(plan: &Plan) -> Outcome {
+    let open = plan.names_with(|reason| reason.is_export() || reason.is_left());
+    let rows = open.iter().filter(|name| name.is_defined()).map(|name| Row::of(plan, name));
+    let (exports, left) = rows.partition(|row| row.reason.is_export());
+    Outcome {
+        members: plan.inventory.members.len(),
+        fenced: plan
+            .decisions
+            .iter()
+            .filter(|d| matches!(d.reason, Reason::Internal | Reason::Weak))
+            .count(),
+        exports,
+        left,
+        header: None,
+        files: Vec::new(),
+        warnings: plan.warnings.clone(),
+    }
+}

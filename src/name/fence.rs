@@ -72,6 +72,11 @@ impl Fence {
         Self { suffix: format!("{MARK}{namespace}_{library}") }
     }
 
+    pub fn from_label(label: &str) -> Option<Self> {
+        let suffix = format!("{MARK}{label}");
+        (fence_of(suffix.as_bytes()) == Some(label)).then_some(Self { suffix })
+    }
+
     /// `.fence_te`
     pub fn suffix(&self) -> &str {
         &self.suffix

@@ -1,5 +1,6 @@
 //! Symbol names: who owns one, how patterns match it, how a fence spells it, how to show it.
 
+mod companion;
 mod display;
 mod fence;
 mod head;
@@ -10,6 +11,7 @@ mod runtime;
 #[cfg(test)]
 mod tests;
 
+pub use companion::{is_c_identifier, section_bounded_by, variable_served_by};
 pub use display::display;
 pub use fence::{Fence, Namespace, fence_of, split_version, unfenced};
 pub use head::{Head, is_mangled, without_glue};

@@ -1,0 +1,111 @@
+//! What a file that claims to be fenced still shows to other files.
+
+use std::path::Path;
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use crate::elf::{Linked, Object, Place, Visibility};
+use crate::error::Result;
+use crate::input::{self, Library, Member};
+use crate::name::{self, Fence};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Exposure {
+    /// A definition that is not hidden, fenced or not.
+    Visible,
+    /// A hidden definition outside the fence.
+    Hidden,
+    /// An undefined name outside the fence.
+    Reference,
+    /// A COMDAT signature or linkonce section outside the fence.
+    Signature,
+    /// A section that `__start_` and `__stop_` could bound.
+    Section,
+    /// A section that gives the linker names of its own.
+    Lto,
+}
+
+pub struct Exposed {
+    pub kind: Exposure,
+    pub name: Vec<u8>,
+    /// A member that has it.
+    pub member: String,
+}
+
+/// An exposure that many members share may be listed only once.
+pub fn in_archive(path: &Path, fence: &Fence) -> Result<Vec<Exposed>> {
+    let library = Library::open(path)?;
+    let members = library.members();
+    let runs =
+        members.par_chunks(members.len() / (4 * rayon::current_num_threads()) + 1).map(|run| {
+            let mut seen: [HashSet<Vec<u8>>; Exposure::Lto as usize + 1] = Default::default();
+            let mut exposed = Vec::new();
+            for member in run {
+                scan(member, fence, |kind, name| {
+                    if !seen[kind as usize].contains(name) {
+                        seen[kind as usize].insert(name.to_vec());
+                        let member = String::from_utf8_lossy(member.name).into();
+                        exposed.push(Exposed { kind, name: name.to_vec(), member });
+                    }
+                })?;
+                member.release();
+            }
+            Ok(exposed)
+        });
+    Ok(runs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
+fn scan(member: &Member, fence: &Fence, mut report: impl FnMut(Exposure, &[u8])) -> Result<()> {
+    let object = Object::parse(member.bytes).map_err(|fault| fault.at(member))?;
+    let suffix = fence.suffix().as_bytes();
+    let is_fenced =
+        |name: &[u8]| name.ends_with(suffix) || name::split_version(name).0.ends_with(suffix);
+    for (_, symbol) in object.globals() {
+        match (symbol.is_defined(), symbol.visibility()) {
+            (true, Visibility::Default | Visibility::Protected) => {
+                report(Exposure::Visible, symbol.name)
+            }
+            _ if is_fenced(symbol.name) => (),
+            (true, Visibility::Hidden) => report(Exposure::Hidden, symbol.name),
+            (false, _) => report(Exposure::Reference, symbol.name),
+        }
+    }
+    for group in object.groups.iter().filter(|group| !is_fenced(group.signature)) {
+        report(Exposure::Signature, group.signature);
+    }
+    for section in &object.file.sections {
+        if section.is_lto() {
+            report(Exposure::Lto, section.name);
+        } else if section.is_linkonce() && !is_fenced(section.name) {
+            report(Exposure::Signature, section.name);
+        } else if name::is_c_identifier(section.name) {
+            report(Exposure::Section, section.name);
+        }
+    }
+    Ok(())
+}
+
+/// What the loader sees of a shared object.
+pub struct Surface {
+    pub definitions: Vec<Vec<u8>>,
+    pub soname: Option<Vec<u8>>,
+    pub is_symbolic: bool,
+}
+
+pub fn in_shared_object(path: &Path) -> Result<Surface> {
+    let bytes = input::map(path)?;
+    let linked = Linked::parse(&bytes).map_err(|fault| fault.at(path.display()))?;
+    // GNU linkers add an absolute symbol for each version.
+    let versions: HashSet<_> = linked.versions.iter().map(|version| version.name).collect();
+    let definitions = linked.symbols.iter().map(|entry| entry.symbol).filter(|symbol| {
+        symbol.is_defined()
+            && symbol.visibility() != Visibility::Hidden
+            && !(symbol.place == Place::Absolute && versions.contains(symbol.name))
+    });
+    Ok(Surface {
+        definitions: definitions.map(|symbol| symbol.name.to_vec()).collect(),
+        soname: linked.soname.map(<[u8]>::to_vec),
+        is_symbolic: linked.is_symbolic,
+    })
+}

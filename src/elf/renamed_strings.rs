@@ -1,0 +1,125 @@
+//! Builds a string table anew from renamed names. Names that shared their tail still do.
+
+use super::Fault;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum NewName {
+    #[default]
+    Same,
+    /// The old name, then the one suffix of the whole job.
+    Suffixed,
+    Spelled(Box<[u8]>),
+}
+
+impl NewName {
+    /// The new name, in two parts.
+    pub fn parts<'a>(&'a self, old: &'a [u8], suffix: &'a [u8]) -> [&'a [u8]; 2] {
+        match self {
+            Self::Same => [old, &[]],
+            Self::Suffixed => [old, suffix],
+            Self::Spelled(name) => [name, &[]],
+        }
+    }
+}
+
+pub(super) struct Name<'a> {
+    /// Its place in the old table.
+    pub offset: u32,
+    pub old: &'a [u8],
+    pub new: &'a NewName,
+    pub is_section: bool,
+}
+
+/// The new table, and the offset in it of each of `names`.
+pub(super) fn build(
+    names: &[Name],
+    suffix: &[u8],
+    old_size: usize,
+) -> Result<(Vec<u8>, Vec<u32>), Fault> {
+    let mut order: Vec<u64> = (0..)
+        .zip(names)
+        .map(|(slot, name): (u64, _)| u64::from(name.offset) << 32 | slot)
+        .collect();
+    order.sort_unstable();
+    let name_at = |key: &u64| &names[*key as u32 as usize];
+    let end = |key: &u64| name_at(key).offset as usize + name_at(key).old.len();
+
+    let mut table = Vec::with_capacity(old_size + names.len() * suffix.len() / 2 + 1);
+    table.push(0);
+    let mut offsets = vec![0; names.len()];
+    // Each run holds the names that end at one byte, from the longest to the shortest.
+    for run in order.chunk_by(|a, b| end(a) == end(b)) {
+        let leader = run.iter().map(name_at).find(|name| {
+            !name.is_section && *name.new == NewName::Suffixed && name.old.starts_with(b"_Z")
+        });
+        let (mut same_end, mut suffixed_end, mut spelled_end) = (None, None, None);
+        for key in run {
+            let name = name_at(key);
+            let follows = leader.is_some_and(|leader| is_named_after(name, leader));
+            let new = if follows { &NewName::Suffixed } else { name.new };
+            let shared_end = match new {
+                NewName::Same if name.old.is_empty() => continue,
+                NewName::Same => &mut same_end,
+                NewName::Suffixed => &mut suffixed_end,
+                NewName::Spelled(_) => {
+                    spelled_end.take();
+                    &mut spelled_end
+                }
+            };
+            let [stem, tail] = new.parts(name.old, suffix);
+            let end = *shared_end.get_or_insert_with(|| {
+                table.extend_from_slice(stem);
+                table.extend_from_slice(tail);
+                table.push(0);
+                table.len() - 1
+            });
+            let offset = u32::try_from(end - stem.len() - tail.len());
+            offsets[*key as u32 as usize] = offset.map_err(|_| Fault::TooLarge)?;
+        }
+    }
+    Ok((table, offsets))
+}
+
+/// Clang stores `_Z1fv` as the tail of `.text._Z1fv`. Unless the section takes the suffix too, as
+/// it would from the compiler, every such name is stored twice.
+fn is_named_after(section: &Name, symbol: &Name) -> bool {
+    let stem = &section.old[..section.old.len().saturating_sub(symbol.old.len())];
+    section.is_section && *section.new == NewName::Same && matches!(stem, [b'.', .., b'.'])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rebuilt(old: &[u8], names: &[(u32, NewName, bool)]) -> (usize, Vec<String>) {
+        let at = |table: &[u8], offset: u32| table[offset as usize..].iter().position(|&b| b == 0);
+        let names: Vec<_> = names
+            .iter()
+            .map(|&(offset, ref new, is_section)| {
+                let old = &old[offset as usize..][..at(old, offset).unwrap()];
+                Name { offset, old, new, is_section }
+            })
+            .collect();
+        let (table, offsets) = build(&names, b".x", old.len()).unwrap();
+        let text =
+            |&o: &u32| String::from_utf8(table[o as usize..][..at(&table, o).unwrap()].to_vec());
+        (table.len(), offsets.iter().map(|offset| text(offset).unwrap()).collect())
+    }
+
+    #[test]
+    fn a_section_named_after_a_mangled_symbol_goes_on_sharing_its_bytes() {
+        let names =
+            [(12, NewName::Suffixed, false), (6, NewName::Same, true), (1, NewName::Same, true)];
+        let (size, new) = rebuilt(b"\0.rela.text._Z1fv\0", &names);
+        assert_eq!(new, ["_Z1fv.x", ".text._Z1fv.x", ".rela.text._Z1fv.x"]);
+        assert_eq!(size, 20);
+    }
+
+    #[test]
+    fn a_section_that_only_happens_to_end_in_a_symbol_keeps_its_name() {
+        let spelled = NewName::Spelled(b"v1_o".as_slice().into());
+        let names =
+            [(1, NewName::Same, true), (11, NewName::Suffixed, false), (12, spelled, false)];
+        assert_eq!(rebuilt(b"\0.data.rel.ro\0", &names).1, [".data.rel.ro", "ro.x", "v1_o"]);
+    }
+}

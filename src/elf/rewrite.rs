@@ -1,0 +1,209 @@
+//! Rewrites one object's tables around its untouched payload. Every section and symbol keeps its
+//! index, so relocations, groups and `.llvm_addrsig` stay valid as they are.
+
+use super::consts::*;
+use super::records::{FileHeader, SectionHeader, SymbolEntry};
+use super::renamed_strings::{self, Name};
+use super::{Fault, Group, NewName, Object, Pieces, Visibility};
+
+/// Linkers copy sections out of an object, so larger alignment in the file would be only padding.
+const MAX_FILE_ALIGNMENT: usize = 4096;
+static PADDING: [u8; MAX_FILE_ALIGNMENT] = [0; MAX_FILE_ALIGNMENT];
+
+pub struct Rewriter<'o, 'a> {
+    object: &'o Object<'a>,
+    sections: Vec<SectionHeader>,
+    section_names: Vec<NewName>,
+    symbols: Vec<SymbolEntry>,
+    symbol_names: Vec<NewName>,
+    /// For each added symbol, its entry in `SHT_SYMTAB_SHNDX`.
+    added_indexes: Vec<u32>,
+    /// New contents of the symbol and string tables.
+    replaced: Vec<(usize, Vec<u8>)>,
+}
+
+impl<'o, 'a> Rewriter<'o, 'a> {
+    pub fn new(object: &'o Object<'a>) -> Self {
+        Self {
+            object,
+            sections: object.file.sections.iter().map(|section| section.header).collect(),
+            section_names: vec![NewName::Same; object.file.sections.len()],
+            symbols: object.symbols.iter().map(|symbol| symbol.entry).collect(),
+            symbol_names: vec![NewName::Same; object.symbols.len()],
+            added_indexes: Vec::new(),
+            replaced: Vec::new(),
+        }
+    }
+
+    pub fn rename_symbol(&mut self, index: usize, name: NewName) {
+        self.symbol_names[index] = name;
+    }
+
+    pub fn set_visibility(&mut self, index: usize, visibility: Visibility) {
+        // The other bits belong to the processor.
+        let other = &mut self.symbols[index].other;
+        *other = *other & !3 | visibility as u8;
+    }
+
+    pub fn rename_section(&mut self, index: usize, name: NewName) {
+        self.section_names[index] = name;
+    }
+
+    /// Leaves an empty section that linkers ignore, to hold the index.
+    pub fn drop_section(&mut self, index: usize) {
+        let header = &mut self.sections[index];
+        (header.kind, header.size) = (SHT_PROGBITS, 0);
+        header.flags = header.flags & !SHF_COMPRESSED | SHF_EXCLUDE;
+        self.section_names[index] = NewName::Spelled(b".dropped".as_slice().into());
+    }
+
+    /// Signs `group` with a new weak, hidden symbol. Only a non-local one can go last in the table.
+    pub fn sign_group(&mut self, group: &Group, signature: Box<[u8]>) -> Result<(), Fault> {
+        let home = group.sections().next().unwrap_or(group.section);
+        let flags = self.sections.get(home).map_or(0, |section| section.flags);
+        let kind = if flags & SHF_TLS == 0 { STT_NOTYPE } else { STT_TLS };
+        let (section, extended) = match u16::try_from(home) {
+            Ok(section) if section < SHN_LORESERVE => (section, 0),
+            _ if self.object.file.extended_indexes().is_some() => (SHN_XINDEX, home as u32),
+            _ => return Err(Fault::damaged("its extended section numbers are missing")),
+        };
+        self.sections[group.section].info = self.symbols.len() as u32;
+        let (info, other) = (STB_WEAK << 4 | kind, Visibility::Hidden as u8);
+        self.symbols.push(SymbolEntry { info, other, section, ..SymbolEntry::default() });
+        self.symbol_names.push(NewName::Spelled(signature));
+        self.added_indexes.push(extended);
+        Ok(())
+    }
+
+    /// `suffix` is what [`NewName::Suffixed`] adds.
+    pub fn finish(mut self, suffix: &[u8]) -> Result<Pieces<'a>, Fault> {
+        let object = self.object;
+        let section_strings = object.file.section_names;
+        let symbol_strings = object.symbol_table.map(|table| self.sections[table].link as usize);
+        if let Some(table) = symbol_strings {
+            self.rebuild_strings(table, table == section_strings, true, suffix)?;
+        }
+        if symbol_strings != Some(section_strings)
+            && self.section_names.iter().any(|name| *name != NewName::Same)
+        {
+            self.rebuild_strings(section_strings, true, false, suffix)?;
+        }
+        self.rebuild_symbols();
+        self.lay_out()
+    }
+
+    fn rebuild_strings(
+        &mut self,
+        table: usize,
+        names_sections: bool,
+        names_symbols: bool,
+        suffix: &[u8],
+    ) -> Result<(), Fault> {
+        let object = self.object;
+        let is_other_user = |s: &SectionHeader| {
+            s.link as usize == table && !matches!(s.kind, SHT_NULL | SHT_SYMTAB)
+        };
+        if self.sections.iter().any(is_other_user) {
+            return Err(Fault::damaged("a section other than its symbols uses their string table"));
+        }
+        let sections = if names_sections { &mut self.sections[..] } else { &mut [] };
+        let symbols = if names_symbols { &mut self.symbols[..] } else { &mut [] };
+        let mut names = Vec::with_capacity(sections.len() + symbols.len());
+        for (index, header) in sections.iter().enumerate() {
+            let (old, new) = (object.file.sections[index].name, &self.section_names[index]);
+            names.push(Name { offset: header.name, old, new, is_section: true });
+        }
+        for (index, entry) in symbols.iter().enumerate() {
+            let old = object.symbols.get(index).map_or(&[][..], |symbol| symbol.name);
+            names.push(Name {
+                offset: entry.name,
+                old,
+                new: &self.symbol_names[index],
+                is_section: false,
+            });
+        }
+        let old_size = object.file.sections[table].data.len();
+        let (strings, offsets) = renamed_strings::build(&names, suffix, old_size)?;
+        let fields = sections.iter_mut().map(|header| &mut header.name);
+        let fields = fields.chain(symbols.iter_mut().map(|entry| &mut entry.name));
+        fields.zip(offsets).for_each(|(field, offset)| *field = offset);
+        self.replaced.push((table, strings));
+        Ok(())
+    }
+
+    fn rebuild_symbols(&mut self) {
+        let file = &self.object.file;
+        let encoding = file.target.encoding;
+        let Some(table) = self.object.symbol_table else { return };
+        let mut entries = Vec::with_capacity(self.symbols.len() * SymbolEntry::size(encoding));
+        self.symbols.iter().for_each(|entry| entry.write(encoding, &mut entries));
+        self.replaced.push((table, entries));
+        if !self.added_indexes.is_empty()
+            && let Some(table) = file.extended_indexes()
+        {
+            let mut indexes = file.sections[table].data.to_vec();
+            for &index in &self.added_indexes {
+                encoding.writer(&mut indexes).u32(index);
+            }
+            self.replaced.push((table, indexes));
+        }
+    }
+
+    /// Puts the sections back in their old order, closed up, with the headers last.
+    fn lay_out(mut self) -> Result<Pieces<'a>, Fault> {
+        let file = &self.object.file;
+        let encoding = file.target.encoding;
+        let mut order: Vec<usize> = (0..self.sections.len())
+            .filter(|&index| self.sections[index].kind != SHT_NULL)
+            .collect();
+        order.sort_by_key(|&index| self.sections[index].offset);
+
+        let mut pieces = Pieces::default();
+        let mut end = FileHeader::size(encoding);
+        // Input that is yet to be added to `pieces`: neighbours that stay neighbours go as one.
+        let mut run = end..end;
+        for index in order {
+            let header = &mut self.sections[index];
+            let old = header.offset as usize;
+            let replacement = self.replaced.iter_mut().find(|(table, _)| *table == index);
+            if replacement.is_none() && (header.size == 0 || header.kind == SHT_NOBITS) {
+                header.offset = end as u64;
+                continue;
+            }
+            // No stricter than the input was, so that padding cannot outgrow it.
+            let limits = header.alignment.max(1) as usize | old | MAX_FILE_ALIGNMENT;
+            let padding = end.next_multiple_of(1 << limits.trailing_zeros()) - end;
+            header.offset = (end + padding) as u64;
+            if replacement.is_some() || old != run.end + padding {
+                pieces.push(&file.bytes[std::mem::replace(&mut run, old..old)]);
+                pieces.push(&PADDING[..padding]);
+            }
+            match replacement {
+                Some((_, contents)) => {
+                    header.size = contents.len() as u64;
+                    pieces.push(std::mem::take(contents));
+                    run = 0..0;
+                }
+                None => run.end = old + header.size as usize,
+            }
+            end += padding + header.size as usize;
+        }
+        pieces.push(&file.bytes[run]);
+
+        let sections_offset = end.next_multiple_of(encoding.word_size());
+        let mut table = Vec::with_capacity(8 + self.sections.len() * SectionHeader::size(encoding));
+        table.resize(sections_offset - end, 0);
+        self.sections.iter().for_each(|header| header.write(encoding, &mut table));
+        if !encoding.is_64 && u32::try_from(end + table.len()).is_err() {
+            return Err(Fault::TooLarge);
+        }
+        pieces.push(table);
+
+        let sections_offset = sections_offset as u64;
+        let mut header = Vec::new();
+        FileHeader { sections_offset, segments_offset: 0, segment_count: 0, ..file.header }
+            .write(encoding, &mut header);
+        pieces.prepend(header);
+        Ok(pieces)
+    }
+}

@@ -1,0 +1,93 @@
+//! Renames a consumer's objects, compiled from a library's original headers, to match a fenced copy.
+
+mod rules;
+mod vocabulary;
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::Map;
+use super::inventory::Inventory;
+use super::outputs::Staged;
+use super::renamed::{Renamed, Visibilities};
+use crate::archive::{self, Entry};
+use crate::error::{Error, IoContext, Result};
+
+#[derive(Serialize)]
+pub struct Adopted {
+    pub objects: usize,
+    pub renamed: usize,
+    pub files: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// The maps of a package's libraries, or `package` itself if it is a file.
+pub fn maps_of_package(package: &Path) -> Result<Vec<PathBuf>> {
+    if !fs::metadata(package).reading(package)?.is_dir() {
+        return Ok(vec![package.to_owned()]);
+    }
+    let entries = fs::read_dir(package.join("share/symfence")).into_iter().flatten().flatten();
+    let mut maps: Vec<_> = entries
+        .map(|entry| entry.path())
+        .filter(|path| path.extension() == Some("map".as_ref()))
+        .collect();
+    maps.sort();
+    if maps.is_empty() {
+        let remedy = "name the folder that holds a package's manifest.json";
+        return Err(Error::new(package.display(), "has no share/symfence/*.map", remedy));
+    }
+    Ok(maps)
+}
+
+/// `output` is an archive if it ends in `.a`, a folder if it is one or ends in `/`, and else an object.
+pub fn adopt(objects: &[PathBuf], maps: &[PathBuf], output: &Path) -> Result<Adopted> {
+    let read_maps: Vec<_> = maps.iter().map(|path| Map::read(path)).collect::<Result<_>>()?;
+    let libraries = super::open(objects)?;
+    let inventory = Inventory::take(&libraries)?;
+    if let Some(record) = inventory.members.iter().find(|record| record.has_lto) {
+        let cause = "is an LTO object, from which the linker would read the old names";
+        return Err(Error::new(record.member, cause, "compile it with -fno-lto"));
+    }
+    let plan = rules::plan(&inventory, &read_maps)?;
+    let visibilities = Visibilities::Unchanged;
+    let members: Vec<_> = inventory
+        .members
+        .iter()
+        .map(|record| Renamed { plan: &plan, record, visibilities })
+        .collect();
+
+    let mut staged = Staged::new(&libraries, maps);
+    if output.is_dir() || output.as_os_str().as_bytes().ends_with(b"/") {
+        for member in &members {
+            write_object(&mut staged, member, &output.join(OsStr::from_bytes(member.name())))?;
+        }
+    } else if output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("a")) {
+        let entries: Vec<&dyn Entry> = members.iter().map(|member| member as _).collect();
+        archive::write(&staged.claim(output)?, output, &entries)?;
+    } else if let [member] = &members[..] {
+        write_object(&mut staged, member, output)?;
+    } else {
+        let cause = format!("cannot hold {} objects", members.len());
+        return Err(Error::new(
+            output.display(),
+            cause,
+            "name an archive (.a), or a folder with a final /",
+        ));
+    }
+    Ok(Adopted {
+        objects: members.len(),
+        renamed: plan.decisions.iter().filter(|decision| decision.renames()).count(),
+        files: staged.publish()?.iter().map(|file| file.display().to_string()).collect(),
+        warnings: plan.warnings.clone(),
+    })
+}
+
+fn write_object(staged: &mut Staged, member: &Renamed, destination: &Path) -> Result<()> {
+    let mut file = File::create(staged.claim(destination)?).writing(destination)?;
+    member.contents()?.iter().try_for_each(|piece| file.write_all(piece)).writing(destination)
+}

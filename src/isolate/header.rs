@@ -1,0 +1,177 @@
+//! The header through which a consumer calls the exports by their usual names.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::Write;
+
+use super::names::{Facts, Name};
+use super::plan::{Plan, Reason};
+use super::warnings;
+use crate::name::{self, Head};
+
+const LABEL_HELPERS: &str = include_str!("header_helpers.h");
+
+/// Each part is empty when no export needs it.
+pub struct Header {
+    /// For C names. Goes before the library's own headers.
+    pub macros: String,
+    /// For C++ names. Goes after the library's own headers, whose declarations it repeats.
+    pub labels: String,
+    /// Says which exports neither part covers.
+    pub warning: Option<String>,
+    guard: String,
+}
+
+impl Header {
+    pub(super) fn of(plan: &Plan) -> Self {
+        let guard = format!("SYMFENCE_{}", plan.fence.label().to_ascii_uppercase());
+        let mut public =
+            plan.names_with(|reason| reason.is_export() || reason == Reason::FencedImport);
+        public.retain(|name| plan.decision(name.id).renames());
+        let (cxx, c): (Vec<_>, Vec<_>) =
+            public.iter().partition(|name| name::is_mangled(name.text));
+        let mut uncovered = Vec::new();
+
+        let mut macros = BTreeMap::new();
+        for name in c {
+            let new = plan.new_name(&name);
+            let [old, new] = [name.text, &new].map(|text| name::split_version(text).0);
+            if name::is_c_identifier(new) && !old[0].is_ascii_digit() {
+                let [old, new] = [old, new].map(String::from_utf8_lossy);
+                macros.insert(old.to_string(), format!("#define {old} {new}\n"));
+            } else {
+                uncovered.push(name);
+            }
+        }
+
+        let classes = if cxx.is_empty() { HashSet::new() } else { known_classes(plan, &cxx) };
+        let mut scopes: BTreeMap<Vec<String>, String> = BTreeMap::new();
+        for name in cxx {
+            match label(plan, &name)
+                .filter(|(scope, _)| !scope.iter().any(|part| classes.contains(part)))
+            {
+                Some((scope, declaration)) => {
+                    uncovered.extend(looks_like_class(&scope).then_some(name));
+                    *scopes.entry(scope).or_default() += &declaration;
+                }
+                // A compiler derives a C variable's initialiser from the name that the macro gives it.
+                None if name::is_c_identifier(&plan.new_name(&name)) => (),
+                None => uncovered.push(name),
+            }
+        }
+        let mut labels = String::new();
+        for (scope, declarations) in &scopes {
+            labels += &in_scope(scope, declarations, &guard);
+        }
+        if !labels.is_empty() {
+            labels = format!(
+                "#if defined(__cplusplus) && !defined({guard}_LABELS)\n#define {guard}_LABELS\n\
+                 {LABEL_HELPERS}{labels}#endif\n"
+            );
+        }
+        let meaning = "exports that the header does not rename (members, templates, inline and variadic \
+                       functions); `symfence adopt` renames them in a consumer's objects";
+        let warning = warnings::about(&uncovered, meaning);
+        Self { macros: macros.into_values().collect(), labels, warning, guard }
+    }
+
+    /// Both parts in one file.
+    pub fn text(&self) -> String {
+        let Self { macros, labels, guard, .. } = self;
+        let (place, body) = match (macros.is_empty(), labels.is_empty()) {
+            (_, true) => ("before", macros.clone()),
+            (true, false) => ("after", labels.clone()),
+            (false, false) => (
+                "before (for C names) and again after (for C++ names)",
+                format!(
+                    "#ifndef {guard}_MACROS\n#define {guard}_MACROS\n{macros}#else\n{labels}#endif\n"
+                ),
+            ),
+        };
+        format!("/* Written by symfence. Include it {place} the library's own headers. */\n{body}")
+    }
+}
+
+/// The scope and the redeclaration of a plain function or variable.
+fn label(plan: &Plan, name: &Name) -> Option<(Vec<String>, String)> {
+    let new = String::from_utf8(plan.new_name(name)).ok()?;
+    let is_plain_text = |text: &str, signs: &str| {
+        text.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
+    };
+    let is_inline = name.facts.has(Facts::IN_GROUP | Facts::THREAD_LOCAL);
+    let is_special = matches!(name.text.get(2), Some(b'T' | b'G')) || is_member(name.text);
+    let head = Head::of(name.text).filter(|head| head.is_whole && !is_inline && !is_special)?;
+    let mut scope: Vec<_> =
+        head.parts().map(|part| String::from_utf8_lossy(part).into_owned()).collect();
+    let shown = name::display(name::unfenced(name.text));
+    let parameters = shown.find('(').map(|start| shown[start + 1..].strip_suffix(')'));
+    if !is_plain_text(&new, "_.") || !scope.iter().all(|part| is_plain_text(part, "_")) {
+        return None;
+    }
+    let own = scope.pop()?;
+    let declared = match parameters {
+        None => format!("extern decltype({own})"),
+        Some(Some(list)) if is_plain_text(list, "_:<>()[],*& -") && !list.contains("[abi:") => {
+            format!(
+                "::symfence_labels::same<decltype(::symfence_labels::taking<{list}>::of(&{own}))>::type"
+            )
+        }
+        Some(_) => return None,
+    };
+    Some((scope, format!("{declared} {own} __asm__(\"{new}\");\n")))
+}
+
+/// Has a qualifier that only `this` can have.
+fn is_member(name: &[u8]) -> bool {
+    matches!(name, [b'_', b'Z', b'N', b'K' | b'V' | b'R' | b'O', ..])
+}
+
+/// A mangled name does not say whether its scope is a class or a namespace. These are seen in use as classes.
+fn known_classes(plan: &Plan, exports: &[Name]) -> HashSet<String> {
+    let mut classes = HashSet::new();
+    for name in plan.inventory.names.select(|name| name::is_mangled(name.text)) {
+        let Some(head) = Head::of(name.text) else { continue };
+        let mut parts: Vec<_> = head.parts().collect();
+        let after = |part: &[u8]| {
+            memchr::memmem::find(name.text, part).map(|at| &name.text[at + part.len()..])
+        };
+        let is_structor = matches!(
+            parts.last().and_then(|last| after(last)),
+            Some([b'C' | b'D', b'0'..=b'5', ..])
+        );
+        let is_type = matches!(name.text, [_, _, b'T', b'V' | b'I' | b'S', ..]);
+        if is_member(name.text) && head.is_whole {
+            parts.pop();
+        } else if !is_structor && !is_type {
+            continue;
+        }
+        classes.extend(parts.last().map(|part| String::from_utf8_lossy(part).into_owned()));
+    }
+    for export in exports {
+        let shown = name::display(name::unfenced(export.text));
+        let parameters = shown.split_once('(').map_or("", |(_, list)| list);
+        let types = parameters.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':');
+        classes.extend(types.filter_map(|path| path.rsplit("::").next()).map(str::to_owned));
+    }
+    classes
+}
+
+/// Reopening a class as a namespace does not compile, so a macro can overrule the guess.
+fn in_scope(scope: &[String], declarations: &str, guard: &str) -> String {
+    if scope.is_empty() {
+        return declarations.into();
+    }
+    let mut text = match looks_like_class(scope) {
+        true => format!("#ifdef {guard}_{}_IS_A_NAMESPACE\n", scope.join("_")),
+        false => format!("#ifndef {guard}_{}_IS_A_CLASS\n", scope.join("_")),
+    };
+    for part in scope {
+        let _ = writeln!(text, "namespace {part} {{");
+    }
+    text + declarations + &"}".repeat(scope.len()) + "\n#endif\n"
+}
+
+fn looks_like_class(scope: &[String]) -> bool {
+    scope
+        .iter()
+        .any(|part| part.starts_with(char::is_uppercase) && part.contains(char::is_lowercase))
+}

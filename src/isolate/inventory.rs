@@ -1,0 +1,215 @@
+//! What the inputs define, refer to and bind together. It decides nothing.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use super::names::{Facts, NameCollector, NameId, Names, Space};
+use crate::elf::consts::{SHF_TLS, SHF_WRITE, SHT_NOTE};
+use crate::elf::{Binding, Group, Object, Place, Symbol, SymbolKind, Target, Visibility};
+use crate::error::{Error, Result};
+use crate::input::{Library, Member};
+use crate::name;
+
+pub struct Inventory<'a> {
+    pub names: Names,
+    pub members: Vec<Record<'a>>,
+}
+
+pub struct Record<'a> {
+    pub member: Member<'a>,
+    /// Which of the inputs it came from.
+    pub input: usize,
+    pub target: Target,
+    /// One for each of [`Object::globals`].
+    pub globals: Vec<Occurrence>,
+    /// One for each of [`Object::groups`].
+    pub signatures: Vec<Signature>,
+    /// Linkonce sections, by index.
+    pub linkonce: Vec<(usize, NameId)>,
+    /// Pairs of a group's signature and another name that the group defines.
+    pub bonds: Vec<(NameId, NameId)>,
+    /// Sections that `__start_` and `__stop_` could bound.
+    pub walkable_sections: BTreeSet<Vec<u8>>,
+    pub device_code_size: u64,
+    pub has_lto: bool,
+    /// Holds a symfence note and no symbol.
+    pub is_stamp: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Occurrence {
+    pub id: NameId,
+    pub facts: Facts,
+}
+
+#[derive(Clone, Copy)]
+pub struct Signature {
+    pub id: NameId,
+    pub signer: Signer,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Signer {
+    /// A global that the member defines: the signature is that symbol's name.
+    Definition,
+    /// A local symbol, which can take any name.
+    Local,
+    /// A section symbol or an import, whose name is not the group's to change.
+    Borrowed,
+}
+
+impl<'a> Inventory<'a> {
+    pub fn take(libraries: &'a [Library]) -> Result<Self> {
+        let members = libraries.iter().enumerate().flat_map(|(input, library)| {
+            library.members().into_iter().map(move |member| (input, member))
+        });
+        let collector = NameCollector::new();
+        let records: Vec<_> = members
+            .collect::<Vec<_>>()
+            .into_par_iter()
+            .map(|(input, member)| Record::read(input, member, &collector))
+            .collect();
+        let members: Vec<_> = records.into_iter().collect::<Result<_>>()?;
+        if let Some(first) = members.first()
+            && let Some(odd) = members.iter().find(|record| record.target != first.target)
+        {
+            let cause =
+                format!("is for {}, but {} is for {}", odd.target, first.member, first.target);
+            return Err(Error::new(odd.member, cause, "give the objects of one target at a time"));
+        }
+        Ok(Self { names: collector.finish(), members })
+    }
+
+    /// The first member that has `id` with any of `facts`, for messages.
+    pub fn holder(&self, id: NameId, facts: Facts) -> String {
+        let has = |record: &&Record| {
+            record
+                .globals
+                .iter()
+                .any(|o| o.id == id && (o.facts.has(facts) || facts == Facts::default()))
+                || record.signatures.iter().any(|signature| signature.id == id)
+                || record.linkonce.iter().any(|section| section.1 == id)
+        };
+        self.members.iter().find(has).map(|record| record.member.to_string()).unwrap_or_default()
+    }
+}
+
+impl<'a> Record<'a> {
+    fn read(input: usize, member: Member<'a>, names: &NameCollector) -> Result<Self> {
+        let object = Object::parse(member.bytes).map_err(|fault| fault.at(member))?;
+        refuse_device_linking(&object, member)?;
+        let mut record = Self {
+            member,
+            input,
+            target: object.file.target,
+            globals: Vec::new(),
+            signatures: Vec::with_capacity(object.groups.len()),
+            linkonce: Vec::new(),
+            bonds: Vec::new(),
+            walkable_sections: BTreeSet::new(),
+            device_code_size: 0,
+            has_lto: false,
+            is_stamp: false,
+        };
+        record.read_sections(&object, names);
+        record.read_symbols(&object, names);
+        member.release();
+        Ok(record)
+    }
+
+    fn read_sections(&mut self, object: &Object, names: &NameCollector) {
+        for (index, section) in object.file.sections.iter().enumerate() {
+            if section.is_linkonce() {
+                self.linkonce
+                    .push((index, names.add(Space::Group, section.name, Facts::default())));
+            } else if name::is_c_identifier(section.name) {
+                self.walkable_sections.insert(section.name.to_vec());
+            } else if matches!(section.name, b".hip_fatbin" | b".nv_fatbin") {
+                self.device_code_size += section.data.len() as u64;
+            }
+            self.has_lto |= section.is_lto();
+            self.is_stamp |= object.symbols.is_empty()
+                && section.kind() == SHT_NOTE
+                && section.name == crate::elf::STAMP_SECTION.as_bytes();
+        }
+    }
+
+    fn read_symbols(&mut self, object: &Object, names: &NameCollector) {
+        let groups = object.group_of_each_section();
+        let mut ids = vec![None; object.symbols.len()];
+        let mut held = Vec::new();
+        for (index, symbol) in object.globals() {
+            let mut facts = facts_of(symbol, object);
+            let home = match symbol.place {
+                Place::Section(section) => Some(section as usize),
+                _ => None,
+            };
+            let group = home.and_then(|home| groups[home]);
+            let linkonce =
+                home.and_then(|home| self.linkonce.binary_search_by_key(&home, |s| s.0).ok());
+            facts |= Facts::IN_GROUP.when(group.is_some() || linkonce.is_some());
+            let id = names.add(Space::Symbol, symbol.name, facts);
+            ids[index] = symbol.is_defined().then_some(id);
+            self.globals.push(Occurrence { id, facts });
+            held.extend(group.map(|group| (group as usize, id)));
+            self.bonds.extend(linkonce.map(|position| (self.linkonce[position].1, id)));
+        }
+        let signature = |group: &Group| match ids[group.symbol] {
+            Some(id) => Signature { id, signer: Signer::Definition },
+            None => {
+                let symbol = &object.symbols[group.symbol];
+                let is_free = symbol.is_local() && symbol.kind() != SymbolKind::Section;
+                let id = names.add(Space::Group, group.signature, Facts::default());
+                Signature { id, signer: if is_free { Signer::Local } else { Signer::Borrowed } }
+            }
+        };
+        self.signatures.extend(object.groups.iter().map(signature));
+        let bonds = held.into_iter().map(|(group, id)| (self.signatures[group].id, id));
+        self.bonds.extend(bonds.filter(|(signature, id)| signature != id));
+    }
+
+    pub fn defines(&self, id: NameId) -> bool {
+        self.globals.iter().any(|global| global.id == id && global.facts.has(Facts::DEFINED))
+    }
+}
+
+fn facts_of(symbol: &Symbol, object: &Object) -> Facts {
+    let visibility = Facts::HIDDEN.when(symbol.visibility() == Visibility::Hidden)
+        | Facts::PROTECTED.when(symbol.visibility() == Visibility::Protected);
+    let is_state = match symbol.place {
+        Place::Undefined => {
+            return visibility | Facts::WEAK_REFERENCE.when(symbol.binding() == Binding::Weak);
+        }
+        Place::Common => return visibility | Facts::DEFINED | Facts::STATE,
+        Place::Absolute => false,
+        Place::Section(index) => {
+            let section = &object.file.sections[index as usize];
+            section.flags() & (SHF_WRITE | SHF_TLS) != 0
+                && !section.name.starts_with(b".data.rel.ro")
+        }
+    };
+    visibility
+        | Facts::DEFINED
+        | Facts::ALLOCATED
+        | Facts::STRONG.when(symbol.binding() == Binding::Global)
+        | Facts::CODE.when(!symbol.is_data())
+        | Facts::THREAD_LOCAL.when(symbol.kind() == SymbolKind::ThreadLocal)
+        | Facts::STATE.when(is_state)
+}
+
+fn refuse_device_linking(object: &Object, member: Member) -> Result<()> {
+    if object.has_relocatable_device_code() {
+        let cause = "holds relocatable device code, which links by names that no ELF table shows";
+        return Err(Error::new(
+            member,
+            cause,
+            "rebuild it without -fgpu-rdc, -rdc=true or OpenMP offloading",
+        ));
+    }
+    if object.file.target.is_gpu() {
+        let cause = "is GPU code, whose kernels are found by names in its metadata";
+        return Err(Error::new(member, cause, "give the host objects that embed it"));
+    }
+    Ok(())
+}

@@ -1,0 +1,189 @@
+//! What becomes of each name, and why.
+
+use std::collections::BTreeMap;
+
+use super::inventory::Inventory;
+use super::names::{Facts, Name, NameId, Space};
+use crate::elf::NewName;
+use crate::error::{Error, Result};
+use crate::name::{self, Fence};
+
+macro_rules! reasons {
+    ($($(#[$doc:meta])* $variant:ident = $word:literal,)*) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub enum Reason { $($(#[$doc])* $variant,)* }
+
+        impl Reason {
+            pub fn word(self) -> &'static str {
+                match self { $(Self::$variant => $word,)* }
+            }
+
+            pub fn from_word(word: &str) -> Option<Self> {
+                match word { $($word => Some(Self::$variant),)* _ => None }
+            }
+        }
+    };
+}
+
+reasons! {
+    /// Defined, and no export.
+    Internal = "internal",
+    /// Likewise, but another definition may take its place.
+    Weak = "weak",
+    Export = "export",
+    /// An export to which the library's own references are bound.
+    ProtectedExport = "protected-export",
+    /// A COMDAT signature or a linkonce section.
+    Group = "group",
+    /// A section that the library walks.
+    Section = "section",
+    SectionBound = "section-bound",
+    /// The absent initialiser of one of the library's thread-local variables.
+    Initialiser = "initialiser",
+    FencedImport = "fenced-import",
+    Redirect = "redirect",
+    Keep = "left-keep",
+    Replaceable = "left-replaceable",
+    RuntimeData = "left-runtime-data",
+    /// In one COMDAT group with a name that is left.
+    GroupMate = "left-group-mate",
+    /// The signature of such a group.
+    LeftGroup = "left-group",
+    /// A section that the library walks, by request.
+    LeftSection = "left-section",
+    #[default]
+    Import = "import",
+}
+
+impl Reason {
+    pub fn is_export(self) -> bool {
+        matches!(self, Self::Export | Self::ProtectedExport)
+    }
+
+    /// A symbol that the library defines, yet shares with every other copy.
+    pub fn is_left(self) -> bool {
+        matches!(self, Self::Keep | Self::Replaceable | Self::RuntimeData | Self::GroupMate)
+    }
+
+    pub fn hides(self) -> bool {
+        matches!(self, Self::Internal | Self::Weak | Self::SectionBound)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Decision {
+    pub reason: Reason,
+    pub new: NewName,
+}
+
+impl Decision {
+    pub fn unchanged(reason: Reason) -> Self {
+        Self { reason, new: NewName::Same }
+    }
+
+    pub fn spelled(reason: Reason, parts: &[&[u8]]) -> Self {
+        Self { reason, new: NewName::Spelled(parts.concat().into()) }
+    }
+
+    /// The suffix goes before any version.
+    pub fn suffixed(reason: Reason, old: &[u8], fence: &Fence) -> Self {
+        match name::split_version(old) {
+            (_, []) => Self { reason, new: NewName::Suffixed },
+            (base, version) => Self::spelled(reason, &[base, fence.suffix().as_bytes(), version]),
+        }
+    }
+
+    pub fn renames(&self) -> bool {
+        self.new != NewName::Same
+    }
+}
+
+pub struct Plan<'a> {
+    pub inventory: &'a Inventory<'a>,
+    pub fence: Fence,
+    /// By [`NameId::index`].
+    pub decisions: Vec<Decision>,
+    /// The sections that are walked, and their new names. One that is left maps to itself.
+    pub sections: BTreeMap<Vec<u8>, Vec<u8>>,
+    /// Imports that are redirected, each with its target.
+    pub redirects: Vec<(NameId, NameId)>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(inventory: &'a Inventory<'a>, fence: Fence, decisions: Vec<Decision>) -> Self {
+        let (sections, redirects, warnings) = Default::default();
+        Self { inventory, fence, decisions, sections, redirects, warnings }
+    }
+
+    pub fn reason(&self, name: &Name) -> Reason {
+        self.decisions[name.id.index()].reason
+    }
+
+    pub fn decision(&self, id: NameId) -> &Decision {
+        &self.decisions[id.index()]
+    }
+
+    pub fn decide(&mut self, name: &Name, decision: Decision) {
+        self.decisions[name.id.index()] = decision;
+    }
+
+    pub fn new_name_parts(&self, id: NameId) -> [&[u8]; 2] {
+        let old = self.inventory.names.get(id).text;
+        self.decision(id).new.parts(old, self.fence.suffix().as_bytes())
+    }
+
+    pub fn new_name(&self, name: &Name) -> Vec<u8> {
+        self.new_name_parts(name.id).concat()
+    }
+
+    /// The names whose reason passes `test`, in the order of their text.
+    pub fn names_with(&self, test: impl Fn(Reason) -> bool + Sync + Send) -> Vec<Name<'a>> {
+        self.inventory.names.select(|name| test(self.reason(name)))
+    }
+
+    /// Refuses a new name that the input already has.
+    pub fn refuse_collisions(&self) -> Result<()> {
+        let names = &self.inventory.names;
+        let suffix = self.fence.suffix().as_bytes();
+        let rival = |name: &Name| match &self.decision(name.id).new {
+            NewName::Spelled(new) if self.reason(name) != Reason::Redirect => {
+                names.find(name.space, new).map(|existing| (name.id, existing.id))
+            }
+            _ => None,
+        };
+        // Looking from the suffixed side spares a lookup for nearly every name.
+        let rival_of = |existing: &Name| {
+            let stem = names.find(existing.space, existing.text.strip_suffix(suffix)?)?;
+            (self.decision(stem.id).new == NewName::Suffixed).then_some((stem.id, existing.id))
+        };
+        let collision = |name: &Name| rival(name).or_else(|| rival_of(name));
+        if let Some(first) = names.select(|name| collision(name).is_some()).first()
+            && let Some((renamed, existing)) = collision(first)
+        {
+            let [old, new] =
+                [renamed, existing].map(|id| String::from_utf8_lossy(names.get(id).text));
+            let cause = format!("already has the name {new}, which {old} would be given");
+            let holder = self.inventory.holder(existing, Facts::default());
+            return Err(Error::new(holder, cause, "choose another namespace"));
+        }
+        let taken = |record: &super::inventory::Record| {
+            let mut renamed = self.sections.iter().filter(|(old, new)| old != new);
+            let (old, new) = renamed.find(|(_, new)| record.walkable_sections.contains(*new))?;
+            let [old, new] = [old, new].map(|name| String::from_utf8_lossy(name));
+            let cause = format!("already has the section {new}, which {old} would become");
+            Some(Error::new(record.member, cause, "choose another namespace"))
+        };
+        let mut members = self.inventory.members.iter().filter(|r| !r.walkable_sections.is_empty());
+        members.find_map(taken).map_or(Ok(()), Err)
+    }
+
+    /// Gives a signature the name of the global that is spelled like it, as the linker sees one group.
+    pub fn align_signatures(&mut self, unit: &[Name]) {
+        for pair in unit.windows(2).filter(|pair| pair[0].text == pair[1].text) {
+            let (symbol, group) = (pair[0], pair[1]);
+            debug_assert!(symbol.space == Space::Symbol && group.space == Space::Group);
+            self.decisions[group.id.index()].new = self.decision(symbol.id).new.clone();
+        }
+    }
+}

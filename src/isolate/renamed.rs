@@ -1,0 +1,149 @@
+//! A member with a plan applied to it.
+
+use super::inventory::{Record, Signature, Signer};
+use super::names::{Facts, NameId};
+use super::plan::{Plan, Reason};
+use crate::archive::Entry;
+use crate::elf::consts::{SHT_REL, SHT_RELA};
+use crate::elf::{NewName, Object, Pieces, Rewriter, Visibility};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Visibilities {
+    /// Only the exports can be seen from outside a linked file.
+    ExportsVisible,
+    AllHidden,
+    /// As compiled, for a consumer's objects.
+    Unchanged,
+}
+
+pub struct Renamed<'a> {
+    pub plan: &'a Plan<'a>,
+    pub record: &'a Record<'a>,
+    pub visibilities: Visibilities,
+}
+
+impl Renamed<'_> {
+    /// Whether a group needs a symbol of its own to carry its new signature.
+    fn needs_signer(&self, signature: &Signature) -> bool {
+        if signature.signer != Signer::Borrowed || !self.plan.decision(signature.id).renames() {
+            return false;
+        }
+        // An import that another member defines is renamed along with the group.
+        let names = &self.plan.inventory.names;
+        names.definition(names.get(signature.id).text).is_none()
+    }
+
+    /// The member that a redirect leads to is the one that calls the real import.
+    fn is_exempt(&self, id: NameId) -> bool {
+        self.plan
+            .redirects
+            .iter()
+            .any(|&(import, target)| import == id && self.record.defines(target))
+    }
+
+    fn rename_symbols(&self, object: &Object, rewriter: &mut Rewriter) {
+        for ((index, symbol), global) in object.globals().zip(&self.record.globals) {
+            let decision = self.plan.decision(global.id);
+            if decision.reason == Reason::Redirect && self.is_exempt(global.id) {
+                continue;
+            }
+            rewriter.rename_symbol(index, decision.new.clone());
+            let is_export = decision.reason.is_export();
+            let visibility = match self.visibilities {
+                Visibilities::Unchanged => continue,
+                _ if decision.reason.hides() => Visibility::Hidden,
+                Visibilities::AllHidden if is_export => Visibility::Hidden,
+                // Code compiled against a hidden symbol cannot cope with its being preempted.
+                _ if is_export && symbol.visibility() == Visibility::Hidden => {
+                    Visibility::Protected
+                }
+                _ => continue,
+            };
+            rewriter.set_visibility(index, visibility);
+        }
+    }
+
+    fn rename_groups(&self, object: &Object, rewriter: &mut Rewriter) -> Result<()> {
+        let member = self.record.member;
+        for (group, signature) in object.groups.iter().zip(&self.record.signatures) {
+            let decision = self.plan.decision(signature.id);
+            if signature.signer == Signer::Local {
+                rewriter.rename_symbol(group.symbol, decision.new.clone());
+            } else if self.needs_signer(signature) {
+                let name = self.plan.new_name_parts(signature.id).concat();
+                rewriter.sign_group(group, name.into()).map_err(|fault| fault.at(member))?;
+            } else if decision.renames() && object.symbols[group.symbol].is_local() {
+                let name = String::from_utf8_lossy(group.signature);
+                let cause =
+                    format!("signs a group with the section {name}, which is also a global's name");
+                return Err(Error::new(
+                    member,
+                    cause,
+                    "rename the section, or sign the group with a symbol",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn rename_sections(&self, object: &Object, rewriter: &mut Rewriter) {
+        let record = self.record;
+        if !record.has_lto && record.linkonce.is_empty() && record.walkable_sections.is_empty() {
+            return;
+        }
+        let sections = &object.file.sections;
+        let new_name = |index: usize| match record.linkonce.binary_search_by_key(&index, |s| s.0) {
+            Ok(position) => Some(self.plan.new_name_parts(record.linkonce[position].1).concat()),
+            Err(_) => self.plan.sections.get(sections.get(index)?.name).cloned(),
+        };
+        for (index, section) in sections.iter().enumerate() {
+            let new = match section.kind() {
+                // Relocations are named after the section that they apply to.
+                SHT_REL | SHT_RELA => new_name(section.applies_to()).and_then(|new| {
+                    let prefix = section.name.strip_suffix(sections[section.applies_to()].name)?;
+                    Some([prefix, &new].concat())
+                }),
+                _ => new_name(index),
+            };
+            if section.is_lto() {
+                rewriter.drop_section(index);
+            } else if let Some(new) = new {
+                rewriter.rename_section(index, NewName::Spelled(new.into()));
+            }
+        }
+    }
+}
+
+impl Entry for Renamed<'_> {
+    fn name(&self) -> &[u8] {
+        self.record.member.file_name()
+    }
+
+    fn size_hint(&self) -> u64 {
+        self.record.member.bytes.len() as u64
+    }
+
+    fn definitions(&self, visit: &mut dyn FnMut(&[&[u8]])) {
+        let globals = self.record.globals.iter().filter(|global| global.facts.has(Facts::DEFINED));
+        let signers =
+            self.record.signatures.iter().filter(|signature| self.needs_signer(signature));
+        for id in globals.map(|global| global.id).chain(signers.map(|signature| signature.id)) {
+            visit(&self.plan.new_name_parts(id));
+        }
+    }
+
+    fn contents(&self) -> Result<Pieces<'_>> {
+        let member = self.record.member;
+        let object = Object::parse(member.bytes).map_err(|fault| fault.at(member))?;
+        let mut rewriter = Rewriter::new(&object);
+        self.rename_symbols(&object, &mut rewriter);
+        self.rename_groups(&object, &mut rewriter)?;
+        self.rename_sections(&object, &mut rewriter);
+        rewriter.finish(self.plan.fence.suffix().as_bytes()).map_err(|fault| fault.at(member))
+    }
+
+    fn written(&self) {
+        self.record.member.release();
+    }
+}

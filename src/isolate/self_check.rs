@@ -1,0 +1,110 @@
+//! Holds what the independent checker finds in an output against what the plan allows.
+
+use std::path::Path;
+
+use foldhash::HashSet;
+
+use super::names::Space;
+use super::plan::{Plan, Reason};
+use super::renamed::Visibilities;
+use super::version_script;
+use crate::audit::fenced::{self, Exposure};
+use crate::error::{Error, Result};
+use crate::name;
+
+const IS_A_BUG: &str =
+    "this is a fault in symfence, so nothing was written; please report it with the input";
+
+pub fn archive(
+    staged: &Path,
+    shown_as: &Path,
+    plan: &Plan,
+    visibilities: Visibilities,
+) -> Result<()> {
+    let mut allowed: HashSet<(Exposure, Vec<u8>)> = HashSet::default();
+    let is_open = |reason| !matches!(reason, Reason::Internal | Reason::Weak | Reason::Group);
+    for name in plan.inventory.names.select(|name| {
+        is_open(plan.reason(name))
+            || name.space == Space::Group
+                && plan.decision(name.id).new != crate::elf::NewName::Suffixed
+    }) {
+        let (reason, new) = (plan.reason(&name), plan.new_name(&name));
+        let exposures: &[Exposure] = match reason {
+            _ if name.space == Space::Group => &[Exposure::Signature, Exposure::Hidden],
+            _ if reason.is_export() && visibilities == Visibilities::AllHidden => {
+                &[Exposure::Hidden, Exposure::Signature, Exposure::Reference]
+            }
+            _ if reason.is_export() || reason.is_left() => {
+                &[Exposure::Visible, Exposure::Hidden, Exposure::Signature, Exposure::Reference]
+            }
+            _ => &[Exposure::Reference],
+        };
+        allowed.extend(exposures.iter().map(|&exposure| (exposure, new.clone())));
+        if reason == Reason::Redirect {
+            allowed.insert((Exposure::Reference, name.text.to_vec()));
+        }
+    }
+    let renamed = plan.sections.iter().filter(|(old, new)| old != new);
+    let renamed_sections: HashSet<_> = renamed.map(|(old, _)| old).collect();
+    for exposed in fenced::in_archive(staged, &plan.fence)? {
+        let is_allowed = match exposed.kind {
+            Exposure::Section => !renamed_sections.contains(&exposed.name),
+            kind => allowed.contains(&(kind, exposed.name.clone())),
+        };
+        if !is_allowed {
+            let cause = format!(
+                "{} exposes {} ({:?})",
+                exposed.member,
+                name::display(&exposed.name),
+                exposed.kind
+            );
+            return Err(Error::new(shown_as.display(), cause, IS_A_BUG));
+        }
+    }
+    Ok(())
+}
+
+pub fn shared_object(staged: &Path, shown_as: &Path, plan: &Plan, soname: &str) -> Result<()> {
+    let found = fenced::in_shared_object(staged)?;
+    let without_version = |name: Vec<u8>| name::split_version(&name).0.to_vec();
+    let visible = version_script::visible(plan);
+    let expected: Vec<_> =
+        visible.iter().map(|name| without_version(plan.new_name(name))).collect();
+    let allowed: HashSet<_> = expected.iter().collect();
+    let defined: HashSet<_> = found.definitions.iter().collect();
+    // Some linkers export the bounds of a section whatever the script says. Fenced ones harm nobody.
+    let bounds: HashSet<_> =
+        plan.names_with(|r| r == Reason::SectionBound).iter().map(|n| plan.new_name(n)).collect();
+
+    let refuse = |cause: String, remedy: &str| Err(Error::new(shown_as.display(), cause, remedy));
+    if let Some(extra) =
+        found.definitions.iter().find(|name| !allowed.contains(name) && !bounds.contains(*name))
+    {
+        return refuse(
+            format!("the linker exported {}, which is no export", name::display(extra)),
+            "give a static library as an input, so that it is fenced too, or hide it with \
+             --link-arg=-Wl,--exclude-libs,NAME.a",
+        );
+    }
+    if let Some(missing) = expected.iter().find(|name| !defined.contains(name)) {
+        let cause = format!("the linker did not export {}", name::display(missing));
+        return refuse(cause, "look for a link flag that hides it, or try another --linker");
+    }
+    if found.soname.as_deref() != Some(soname.as_bytes()) {
+        return refuse(
+            format!("the linker did not set the SONAME {soname}"),
+            "set it with --soname, not a link flag",
+        );
+    }
+    let shares = plan.names_with(Reason::is_left);
+    if found.is_symbolic
+        && let Some(left) = shares.first()
+    {
+        let cause = format!("-Bsymbolic would give it a private {}", name::display(left.text));
+        return refuse(
+            cause,
+            "leave that flag out: fenced names bind only to their own library anyway",
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,172 @@
+//! Links fenced members into a shared object, through the compiler driver.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::plan::Plan;
+use super::{SharedOptions, version_script};
+use crate::error::{Error, IoContext, Result};
+use crate::name::{self, Namespace};
+use crate::output::Staging;
+use crate::tool::{self, Invocation};
+
+/// The archive of fenced members, in the staging folder. Linkers' messages call it by this name.
+pub const MEMBERS: &str = "fenced.a";
+
+/// What linkers say of code that cannot go into a shared object.
+const NOT_PIC: &[&str] =
+    &["-fPIC", "read-only section", "read-only segment", "text relocation", "TEXTREL"];
+
+/// The output's own name if it has the namespace, and otherwise that name with the namespace in it.
+pub fn soname(output: &Path, namespace: &Namespace, options: &SharedOptions) -> Result<String> {
+    let file_name = output.file_name().unwrap_or_default().to_string_lossy();
+    let soname = options.soname.clone().unwrap_or_else(|| {
+        let (stem, numbers) = file_name.rsplit_once(".so").unwrap_or((&file_name, ""));
+        let (lib, own) = stem.strip_prefix("lib").map_or(("", stem), |own| ("lib", own));
+        let has_namespace =
+            format!("_{}_", own.replace(['-', '.'], "_")).contains(&format!("_{namespace}_"));
+        let prefix = if has_namespace { String::new() } else { format!("{namespace}_") };
+        let numbers = options.major_version.map_or(numbers.into(), |major| format!(".{major}"));
+        format!("{lib}{prefix}{own}.so{numbers}")
+    });
+    if matches!(&*soname, "" | "." | "..") || soname.contains(['/', '\0']) {
+        return Err(Error::new(
+            format!("the SONAME {soname:?}"),
+            "is not a file name",
+            "give one such as libv2_foo.so.1",
+        ));
+    }
+    Ok(soname)
+}
+
+pub struct Link<'a> {
+    pub plan: &'a Plan<'a>,
+    pub options: &'a SharedOptions,
+    pub staging: &'a Staging,
+    pub soname: &'a str,
+    pub symbol_version: Option<String>,
+}
+
+impl Link<'_> {
+    /// Links [`MEMBERS`] into `output`, and moves its debug information to `debug_file`.
+    pub fn run(&self, output: &Path, debug_file: Option<&Path>) -> Result<()> {
+        let script = self.staging.path("exports.map");
+        let text = version_script::text(self.plan, self.symbol_version.as_deref())?;
+        std::fs::write(&script, text).writing(&script)?;
+        let mut script_option = OsString::from("--version-script=");
+        script_option.push(&script);
+
+        let (driver, runtime) = self.driver()?;
+        let is_walked = |name: &super::names::Name| name::section_bounded_by(name.text).is_some();
+        // lld collects sections that only `__start_` and `__stop_` refer to.
+        let may_collect = self.plan.inventory.names.select(is_walked).is_empty();
+        let mut link = Invocation::new(&driver)
+            .env("LC_ALL", "C")
+            .args(runtime)
+            .args(self.options.linker.iter().map(|linker| format!("-fuse-ld={linker}")))
+            .args(["-shared", "-Wl,--build-id=sha1", "-Wl,-z,text"])
+            .args(may_collect.then_some("-Wl,--gc-sections"))
+            .args(self.options.no_undefined.then_some("-Wl,-z,defs"))
+            // Unlike `-Wl,`, `-Xlinker` does not split at commas.
+            .args([
+                "-Xlinker".into(),
+                format!("--soname={}", self.soname).into(),
+                "-Xlinker".into(),
+                script_option,
+            ])
+            .args([
+                "-Wl,--whole-archive".as_ref(),
+                &*self.staging.path(MEMBERS),
+                "-Wl,--no-whole-archive".as_ref(),
+            ])
+            .args(&self.options.link_args)
+            .args(["-o".as_ref(), output]);
+        let finished = link.finish()?;
+        if !finished.status.success() {
+            let remedy = "fix what the linker says; --driver, --linker, -l and --link-arg change the command";
+            return Err(self
+                .not_pic(&finished.stderr)
+                .unwrap_or_else(|| link.failure(&finished, remedy)));
+        }
+        debug_file.map_or(Ok(()), |debug_file| split_debug(&driver, output, debug_file))
+    }
+
+    /// The driver that brings the runtime that the members were compiled for, and its option for that.
+    fn driver(&self) -> Result<(PathBuf, Option<&'static str>)> {
+        let names = &self.plan.inventory.names;
+        let is_cxx = |text: &[u8]| {
+            name::is_mangled(text)
+                || text.starts_with(b"__gxx_")
+                || text.starts_with(b"__cxa_")
+                    && !text.ends_with(b"_atexit")
+                    && !text.ends_with(b"_finalize")
+        };
+        let imports = names.select(|name| !name.is_defined() && is_cxx(name.text));
+        let is_libcxx =
+            imports.iter().any(|name| memchr::memmem::find(name.text, b"St3__1").is_some());
+        let (candidates, runtime): (Vec<OsString>, _) = match &self.options.driver {
+            Some(driver) => (vec![driver.into()], None),
+            None if is_libcxx => {
+                let numbered = (14..=30).rev().map(|release| format!("clang++-{release}").into());
+                (
+                    std::iter::once("clang++".into()).chain(numbered).collect(),
+                    Some("-stdlib=libc++"),
+                )
+            }
+            None if imports.is_empty() => (["cc", "gcc", "clang"].map(Into::into).into(), None),
+            None => (["c++", "g++", "clang++"].map(Into::into).into(), None),
+        };
+        let driver = tool::find(&candidates).ok_or_else(|| {
+            let cause = "was not found, and a shared object is linked by a compiler driver";
+            Error::new(
+                candidates[0].display(),
+                cause,
+                "install it, name another with --driver, or write a .a",
+            )
+        })?;
+        Ok((driver, runtime))
+    }
+
+    /// Names the members that the linker found not to be position-independent.
+    fn not_pic(&self, messages: &str) -> Option<Error> {
+        let complaint =
+            messages.lines().find(|line| NOT_PIC.iter().any(|sign| line.contains(sign)))?;
+        let marker = format!("{MEMBERS}(");
+        let culprits = messages.lines().filter(|line| !line.contains("defined in "));
+        let culprits: BTreeSet<_> = culprits
+            .filter_map(|line| line.split_once(&marker)?.1.split_once(')'))
+            .map(|(name, _)| name.as_bytes())
+            .collect();
+        let members = self.plan.inventory.members.iter().map(|record| record.member);
+        let members: Vec<_> = members
+            .filter(|member| culprits.contains(member.file_name()))
+            .map(|m| m.to_string())
+            .collect();
+        let complaint = complaint.replace(&*self.staging.path("").to_string_lossy(), "");
+        let cause = format!(
+            "was not compiled with -fPIC, so it cannot go into a shared object\n  | {complaint}"
+        );
+        (!members.is_empty()).then(|| {
+            Error::new(members.join(", "), cause, "rebuild the library with -fPIC, or write a .a")
+        })
+    }
+}
+
+fn split_debug(driver: &Path, library: &Path, debug_file: &Path) -> Result<()> {
+    let remedy = "install binutils for the target, or do without --split-debug";
+    // A cross driver knows the objcopy of its target.
+    let objcopy = Invocation::new(driver).arg("-print-prog-name=objcopy").run(remedy)?;
+    let mut debug_link = OsString::from("--add-gnu-debuglink=");
+    debug_link.push(debug_file);
+    Invocation::new(objcopy.trim())
+        .arg("--only-keep-debug")
+        .args([library, debug_file])
+        .run(remedy)?;
+    Invocation::new(objcopy.trim())
+        .arg("--strip-debug")
+        .arg(debug_link)
+        .arg(library)
+        .run(remedy)
+        .map(drop)
+}

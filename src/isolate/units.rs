@@ -1,0 +1,55 @@
+//! Names that a linker keeps or drops together: a COMDAT group's signature and what it defines.
+
+use foldhash::HashMap;
+
+use super::inventory::Inventory;
+use super::names::{Name, NameId, Space};
+
+/// Every set of two or more names that must be renamed together or not at all. Sets and their
+/// names are in the order of their text.
+pub fn units<'a>(inventory: &'a Inventory) -> Vec<Vec<Name<'a>>> {
+    let names = &inventory.names;
+    let mut sets = DisjointSets::default();
+    for &(signature, name) in inventory.members.iter().flat_map(|record| &record.bonds) {
+        sets.join(signature, name);
+    }
+    // One member can sign with a global, and another with a local symbol of the same name.
+    for group in names.select(|name| name.space == Space::Group) {
+        if let Some(symbol) = names.definition(group.text) {
+            sets.join(group.id, symbol.id);
+        }
+    }
+
+    let mut units: HashMap<NameId, Vec<Name>> = HashMap::default();
+    for id in sets.parents.keys().copied().collect::<Vec<_>>() {
+        units.entry(sets.root(id)).or_default().push(names.get(id));
+    }
+    let mut units: Vec<_> = units.into_values().collect();
+    units.iter_mut().for_each(|unit| unit.sort_unstable_by_key(|name| (name.text, name.space)));
+    units.sort_unstable_by_key(|unit| (unit[0].text, unit[0].space));
+    units
+}
+
+#[derive(Default)]
+struct DisjointSets {
+    parents: HashMap<NameId, NameId>,
+}
+
+impl DisjointSets {
+    fn root(&mut self, mut id: NameId) -> NameId {
+        loop {
+            let parent = *self.parents.entry(id).or_insert(id);
+            if parent == id {
+                return id;
+            }
+            let grandparent = self.parents[&parent];
+            self.parents.insert(id, grandparent);
+            id = grandparent;
+        }
+    }
+
+    fn join(&mut self, a: NameId, b: NameId) {
+        let (a, b) = (self.root(a), self.root(b));
+        self.parents.insert(b, a);
+    }
+}

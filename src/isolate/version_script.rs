@@ -1,0 +1,68 @@
+//! The linker's list of what a shared object exports.
+
+use std::collections::BTreeMap;
+
+use super::names::{Facts, Name};
+use super::plan::Plan;
+use crate::error::{Error, Result};
+use crate::name;
+
+/// What linkers and start files define of their own accord.
+const LINKER_NAMES: &str = "__start_*; __stop_*; __bss_start*; __bss_end*; _bss_end*; __end__; _end; _edata; _init; _fini;";
+
+/// The definitions that a shared object must export, and nothing else.
+pub fn visible<'a>(plan: &Plan<'a>) -> Vec<Name<'a>> {
+    plan.inventory.names.select(|name| {
+        let reason = plan.reason(name);
+        name.is_defined()
+            && (reason.is_export() || reason.is_left() && !name.facts.has(Facts::HIDDEN))
+    })
+}
+
+/// Exports get `symbol_version` unless they have one. Names that are left get none: a reference
+/// from the C++ library would pass over an `operator new` of another version.
+pub fn text(plan: &Plan, symbol_version: Option<&str>) -> Result<String> {
+    let word = |name: &Name, text: &[u8]| match str::from_utf8(text) {
+        Ok(text) if text.chars().all(|c| c.is_alphanumeric() || "_.$-".contains(c)) => {
+            Ok(text.to_owned())
+        }
+        _ => Err(Error::new(
+            plan.inventory.holder(name.id, Facts::DEFINED),
+            format!("a version script cannot spell the name {}", name.text.escape_ascii()),
+            "leave it out of the exports, or write an archive",
+        )),
+    };
+    let version_of = |name: &Name| match name::split_version(name.text).1 {
+        [] => Ok(None),
+        [b'@', b'@', version @ ..] | [_, version @ ..] => word(name, version).map(Some),
+    };
+
+    // The linker wants a node for every version that a member defines, hidden or not.
+    let mut nodes: BTreeMap<String, String> = BTreeMap::new();
+    nodes.extend(symbol_version.map(|version| (version.to_owned(), String::new())));
+    for name in plan.inventory.names.select(|name| name.is_defined() && name.text.contains(&b'@')) {
+        nodes.entry(version_of(&name)?.unwrap_or_default()).or_default();
+    }
+    let mut unversioned = String::new();
+    for name in visible(plan) {
+        let new = word(&name, name::split_version(&plan.new_name(&name)).0)?;
+        let default = symbol_version.filter(|_| plan.reason(&name).is_export()).map(str::to_owned);
+        let list = version_of(&name)?
+            .or(default)
+            .map_or(&mut unversioned, |v| nodes.entry(v).or_default());
+        list.extend(["    \"", &new, "\";\n"]);
+    }
+
+    // Beside named nodes, a name stays unversioned only by matching nothing, not even `*`.
+    let mut locals =
+        Some(if nodes.is_empty() || unversioned.is_empty() { "*;" } else { LINKER_NAMES });
+    if nodes.is_empty() {
+        nodes.insert(String::new(), unversioned);
+    }
+    let node = |(version, globals): (String, String)| {
+        let globals = if globals.is_empty() { globals } else { format!("  global:\n{globals}") };
+        let locals = locals.take().map(|locals| format!("  local: {locals}\n")).unwrap_or_default();
+        format!("{version} {{\n{globals}{locals}}};\n")
+    };
+    Ok(nodes.into_iter().map(node).collect())
+}

@@ -1,0 +1,48 @@
+//! Names that compilers and linkers derive from other names.
+
+use std::borrow::Cow;
+
+/// The variable that a guard (`_ZGV`), a TLS initialiser (`_ZTH`) or its wrapper (`_ZTW`) serves.
+pub fn variable_served_by(name: &[u8]) -> Option<Cow<'_, [u8]>> {
+    let [b'_', b'Z', b'G', b'V', rest @ ..] = name else {
+        return name.strip_prefix(b"_ZTH").or(name.strip_prefix(b"_ZTW")).map(variable);
+    };
+    Some(variable(rest))
+}
+
+/// A variable at global scope is not mangled.
+fn variable(mangled: &[u8]) -> Cow<'_, [u8]> {
+    match super::head::identifier(mangled) {
+        Some((identifier, [])) => identifier.into(),
+        _ => [b"_Z", mangled].concat().into(),
+    }
+}
+
+/// `items` for `__start_items` and `__stop_items`, which the linker defines around that section.
+pub fn section_bounded_by(name: &[u8]) -> Option<&[u8]> {
+    let section = name.strip_prefix(b"__start_").or(name.strip_prefix(b"__stop_"))?;
+    is_c_identifier(section).then_some(section)
+}
+
+/// As linkers judge it, which lets a digit come first.
+pub fn is_c_identifier(name: &[u8]) -> bool {
+    !name.is_empty() && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn companions_name_their_variable() {
+        for (companion, variable) in [
+            ("_ZTHN3lib4stepE", "_ZN3lib4stepE"),
+            ("_ZTW4step", "step"),
+            ("_ZTH4nameB5cxx11", "_Z4nameB5cxx11"),
+            ("_ZGVZ1fvE1n", "_ZZ1fvE1n"),
+        ] {
+            assert_eq!(variable_served_by(companion.as_bytes()).unwrap(), variable.as_bytes());
+        }
+        assert_eq!(variable_served_by(b"_ZTV1A"), None);
+    }
+}
