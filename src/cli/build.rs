@@ -134,7 +134,11 @@ pub(super) fn run(args: Args) -> Result<Verdict> {
     }
     let built = kernels::build(&policy, &options)?;
     built.write(&options.outputs)?;
-    args.format.print(&Summary::new(&built, &options.outputs, &[]), Summary::text)?;
+    let mut programs = Vec::new();
+    if args.flags.programs {
+        programs = kernels::programs::link_plain(&built, &policy, &built.folder)?;
+    }
+    args.format.print(&Summary::new(&built, &options.outputs, &programs), Summary::text)?;
     Ok(Verdict::Clean)
 }
 

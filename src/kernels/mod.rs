@@ -2,8 +2,10 @@
 
 mod batch;
 mod built;
+mod code_objects;
 mod compile;
 mod download;
+pub mod facade;
 mod folder;
 mod generate;
 mod libraries;
@@ -11,6 +13,7 @@ mod ninja;
 mod outputs;
 mod pipeline;
 mod plan;
+pub mod programs;
 mod request;
 mod shapes;
 mod source;

@@ -1,0 +1,10 @@
+// Must not compile: a second package's types, from the headers beside this file, are not ours.
+#include <@NAMESPACE@/@HEADER@>
+
+#include "@HEADER@"
+
+void symfence_mix(@PARAMETERS@) {
+    @NAMESPACE@::@FUNCTION@(@ARGUMENTS@);
+}
+
+int main() {}
