@@ -1,3 +1,21 @@
-//! audit
+//! Leaks and conflicts, judged from the files alone: nothing here knows the plan that made one.
 
+mod baseline;
+mod check;
+mod code;
+mod components;
+mod conflicts;
 pub mod fenced;
+mod finding;
+mod inputs;
+mod inspect;
+mod module;
+mod toolchain;
+
+pub use baseline::REPORT_FORMAT;
+pub use check::check;
+pub use code::{Code, Severity};
+pub use conflicts::conflicts;
+pub use finding::{Finding, Location, Place, Report, Role, Skipped, Winner};
+pub use inputs::Inputs;
+pub use inspect::{Content, Evidence, FileKind, Inspected, Inspection, inspect};

@@ -1,5 +1,6 @@
 //! Reads ELF of either class and byte order, and rewrites the names in one object.
 
+pub mod bundle;
 pub mod consts;
 mod encoding;
 mod fault;

@@ -1,6 +1,7 @@
 //! Files, archives, wheels and folders, as named bytes.
 
 mod ar;
+pub mod container;
 mod file;
 mod library;
 

@@ -87,6 +87,18 @@ impl<'a> Head<'a> {
         self.parts().next().unwrap_or_default()
     }
 
+    /// What a name has in common with its like: its template, or else the scope around it.
+    pub fn family(mut self) -> Self {
+        if self.is_whole && !self.is_template && !self.is_scope {
+            let (mut rest, mut last) = (self.spelled, self.spelled);
+            while let Some((_, after)) = component(rest) {
+                (last, rest) = (rest, after);
+            }
+            self.spelled = &self.spelled[..self.spelled.len() - last.len()];
+        }
+        Self { is_whole: false, is_scope: true, ..self }
+    }
+
     /// The parts, joined by `::`.
     pub fn text(&self) -> Vec<u8> {
         let mut text = Vec::with_capacity(self.spelled.len() + 32);

@@ -31,7 +31,7 @@ impl Scope {
             return false;
         }
         match Head::of(name) {
-            Some(head) if self.encloses_head(&head) => return true,
+            Some(head) if self.encloses(&head) => return true,
             Some(head) if head.is_whole && !head.is_template => return false,
             _ => {}
         }
@@ -42,7 +42,8 @@ impl Scope {
         parse::is_owned(name, search).unwrap_or(true)
     }
 
-    fn encloses_head(&self, head: &Head) -> bool {
+    /// Whether a name that starts so lies in this scope.
+    pub fn encloses(&self, head: &Head) -> bool {
         let mut parts = head.parts();
         self.parts.iter().all(|part| parts.next() == Some(part.as_bytes()))
             && (head.is_scope || parts.next().is_some())
@@ -63,7 +64,7 @@ pub fn belongs_to(name: &[u8], namespace: &str) -> bool {
 /// Whether `name` lies in `namespace` by its own scope. Its vtables, guards and thunks do too.
 pub fn in_scope(name: &[u8], namespace: &str) -> bool {
     Head::of(name).is_some_and(|head| {
-        namespace.as_bytes().starts_with(head.root()) && Scope::new(namespace).encloses_head(&head)
+        namespace.as_bytes().starts_with(head.root()) && Scope::new(namespace).encloses(&head)
     })
 }
 

@@ -1,1 +1,107 @@
-//! report
+//! Findings as text, JSON, SARIF, JUnit and Markdown. Names and paths stay text in each.
+
+mod groups;
+mod inspection;
+mod json;
+mod junit;
+mod markdown;
+mod matrix;
+mod sarif;
+mod text;
+
+use crate::audit::{Finding, Location, Report, Role, Severity, Skipped};
+use crate::console::counted;
+pub use inspection::inspection_text;
+pub use json::pretty as pretty_json;
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Sarif,
+    Junit,
+    Markdown,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    pub format: Format,
+    /// Text and Markdown list every finding in full. The other formats always do.
+    pub all: bool,
+    /// Warnings fail.
+    pub strict: bool,
+    pub colour: bool,
+}
+
+pub fn render(report: &Report, options: Options) -> String {
+    match options.format {
+        Format::Text => text::render(report, options),
+        Format::Json => json::render(report, options),
+        Format::Sarif => sarif::render(report, options),
+        Format::Junit => junit::render(report, options),
+        Format::Markdown => markdown::render(report, options),
+    }
+}
+
+/// `failed: 2 errors and 0 warnings in 1 file`
+fn summary(report: &Report, options: Options) -> String {
+    let (errors, warnings) = (report.count(Severity::Error), report.count(Severity::Warning));
+    let files = counted(report.files.len(), "file");
+    let counts = || format!("{} and {}", counted(errors, "error"), counted(warnings, "warning"));
+    let mut text = match (report.fails(options.strict), warnings) {
+        (true, _) => format!("failed: {} in {files}", counts()),
+        (false, 0) => format!("clean: {files}"),
+        (false, _) => format!("passed: {} in {files}", counts()),
+    };
+    let accepted = report.findings.len() - errors - warnings;
+    if accepted > 0 {
+        text += &format!("; {} accepted", counted(accepted, "finding"));
+    }
+    if let Some(skipped) = skipped(report.skipped) {
+        text += &format!("; {skipped}");
+    }
+    text
+}
+
+fn skipped(Skipped { gpu_code_objects, other_files }: Skipped) -> Option<String> {
+    let (gpu, other) =
+        (counted(gpu_code_objects, "GPU code object"), counted(other_files, "other file"));
+    (gpu_code_objects + other_files > 0).then(|| format!("skipped {gpu} and {other}"))
+}
+
+/// `defined in a.so, b.a(x.o); imported by c.so`, naming at most `limit` places.
+fn whereabouts(locations: &[Location], limit: usize) -> String {
+    let verbs =
+        [(Role::Defines, "defined in"), (Role::Imports, "imported by"), (Role::Holds, "in")];
+    let clause = |(role, verb)| {
+        let mut places = locations.iter().filter(|location| location.role == role);
+        let named: Vec<_> = places.by_ref().take(limit).map(|at| at.place.to_string()).collect();
+        let more = match places.count() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        (!named.is_empty()).then(|| format!("{verb} {}{more}", named.join(", ")))
+    };
+    verbs.into_iter().filter_map(clause).collect::<Vec<_>>().join("; ")
+}
+
+/// Where the finding is, and what it adds to its code.
+fn particulars(finding: &Finding, limit: usize) -> String {
+    let text = whereabouts(&finding.locations, limit);
+    match &finding.detail {
+        Some(detail) if text.is_empty() => format!("in {detail}"),
+        Some(detail) => format!("{text} ({detail})"),
+        None => text,
+    }
+}
+
+/// All that there is to say of one finding, a line for each thing.
+fn explanation(finding: &Finding, demangled: &str) -> Vec<String> {
+    let description = finding.code.description();
+    let mut lines =
+        vec![format!("{}: {demangled}", description.title), particulars(finding, usize::MAX)];
+    lines.extend(finding.outcome());
+    lines.extend([format!("effect: {}", description.effect), format!("fix: {}", description.fix)]);
+    lines
+}

@@ -1,0 +1,169 @@
+//! What escapes a library, and whether the rules allow it.
+
+mod linkage;
+mod names;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rayon::prelude::*;
+
+use super::inputs::{Argument, HostFile, file_name};
+use super::module::Module;
+use super::{Code, Finding, Inputs, Report};
+use crate::error::Result;
+use crate::name::{Pattern, PatternSet};
+use crate::policy::{Exception, Rules};
+use linkage::LinkageRules;
+use names::NameRules;
+
+pub fn check<'a>(inputs: &'a Inputs, rules: &Rules) -> Result<Report<'a>> {
+    let checker =
+        Checker { rules, names: NameRules::new(rules), linkage: LinkageRules::new(rules) };
+    let mut findings = Vec::new();
+    let mut seen = std::collections::HashSet::new();
+    for argument in &inputs.arguments {
+        let required = Watched::new(&rules.require);
+        let check = |file| checker.check_file(argument, file, &required);
+        let checked: Vec<_> = argument.files.par_iter().map(check).collect();
+        let mut has_gpu_code = false;
+        for (file, checked) in argument.files.iter().zip(checked) {
+            let mut checked = checked?;
+            has_gpu_code |= checked.has_gpu_code;
+            if file.identity.is_none_or(|identity| seen.insert(identity)) {
+                findings.append(&mut checked.findings);
+            }
+        }
+        let missing = |pattern: &Pattern| {
+            Finding::in_file(Code::MissingExport, pattern.as_str(), &argument.label)
+        };
+        findings.extend(required.unused().map(missing));
+        if !has_gpu_code {
+            findings
+                .extend(checker.linkage.missing_architectures(&BTreeSet::new(), &argument.label));
+        }
+    }
+    findings.extend(checker.names.unused_rules());
+    findings.extend(checker.linkage.unused_rules());
+    let mut report = inputs.report(findings)?;
+    report.accept_exceptions(&rules.exceptions);
+    Ok(report)
+}
+
+struct Checker<'r> {
+    rules: &'r Rules,
+    names: NameRules<'r>,
+    linkage: LinkageRules<'r>,
+}
+
+struct Checked<'a> {
+    findings: Vec<Finding<'a>>,
+    has_gpu_code: bool,
+}
+
+impl Checker<'_> {
+    fn check_file<'a>(
+        &self,
+        argument: &Argument,
+        file: &'a HostFile,
+        required: &Watched,
+    ) -> Result<Checked<'a>> {
+        let modules = file.map_modules(&argument.label, |module, place, _| {
+            let leaks = self.names.leaks(&module, required);
+            let findings = match &module {
+                Module::Linked(linked) => self.linkage.check(linked, &file.label),
+                Module::Object(_) => Vec::new(),
+            };
+            let code_objects = match self.rules.require_architectures.is_empty() {
+                true => Vec::new(),
+                false => module.code_objects().map_err(|fault| fault.at(&place))?,
+            };
+            let architectures: Vec<_> =
+                code_objects.into_iter().map(|code| code.architecture).collect();
+            Ok(((place, leaks), (findings, architectures)))
+        })?;
+        let (leaks, others): (Vec<_>, Vec<_>) = modules.into_iter().unzip();
+        let mut findings = self.names.findings(&leaks);
+        let mut architectures = BTreeSet::new();
+        for (more_findings, more_architectures) in others {
+            findings.extend(more_findings);
+            architectures.extend(more_architectures);
+        }
+        let has_gpu_code = !architectures.is_empty();
+        if has_gpu_code {
+            findings.extend(self.linkage.missing_architectures(&architectures, &file.label));
+        }
+        Ok(Checked { findings, has_gpu_code })
+    }
+}
+
+/// Patterns that remember whether they have matched.
+struct Watched<'r> {
+    patterns: &'r [Pattern],
+    set: PatternSet,
+    used: Vec<AtomicBool>,
+}
+
+impl<'r> Watched<'r> {
+    fn new(patterns: &'r [Pattern]) -> Self {
+        let used = patterns.iter().map(|_| AtomicBool::new(false)).collect();
+        Self { patterns, set: PatternSet::new(patterns), used }
+    }
+
+    fn matches(&self, name: &[u8]) -> bool {
+        let matching = if self.patterns.is_empty() { Vec::new() } else { self.set.matching(name) };
+        for used in matching.iter().map(|&index| &self.used[index]) {
+            // Writing only once keeps the cache line shared between threads.
+            if !used.load(Ordering::Relaxed) {
+                used.store(true, Ordering::Relaxed);
+            }
+        }
+        !matching.is_empty()
+    }
+
+    fn unused(&self) -> impl Iterator<Item = &'r Pattern> {
+        let pairs = self.patterns.iter().zip(&self.used);
+        pairs.filter(|(_, used)| !used.load(Ordering::Relaxed)).map(|(pattern, _)| pattern)
+    }
+}
+
+fn unused_rule<'a>(key: &str, rule: impl ToString) -> Finding<'a> {
+    Finding::new(Code::UnusedRule, rule.to_string().into_bytes(), Vec::new()).with_detail(key)
+}
+
+impl Report<'_> {
+    /// Accepts the findings that an exception names, and warns of exceptions that name none.
+    pub fn accept_exceptions(&mut self, exceptions: &[Exception]) {
+        if exceptions.is_empty() {
+            return;
+        }
+        let names: Vec<_> = exceptions.iter().map(|exception| exception.name.clone()).collect();
+        let names = PatternSet::new(&names);
+        let files: Vec<_> = exceptions
+            .iter()
+            .map(|exception| {
+                exception.file.as_ref().map(|file| PatternSet::new(std::slice::from_ref(file)))
+            })
+            .collect();
+        let reasons: Vec<Arc<str>> =
+            exceptions.iter().map(|it| it.reason.0.as_str().into()).collect();
+        let mut used = vec![false; exceptions.len()];
+        for finding in self.findings.iter_mut().filter(|finding| finding.code != Code::UnusedRule) {
+            for index in names.matching(&finding.name) {
+                let is_in = |set: &PatternSet| {
+                    let mut labels = finding.locations.iter().map(|location| &location.place.file);
+                    labels.any(|label| {
+                        [label, file_name(label)].iter().any(|it| set.is_match(it.as_bytes()))
+                    })
+                };
+                if files[index].as_ref().is_none_or(is_in) {
+                    used[index] = true;
+                    finding.accepted.get_or_insert_with(|| reasons[index].clone());
+                }
+            }
+        }
+        let unused = exceptions.iter().zip(used).filter(|(_, used)| !used);
+        self.add(unused.map(|(exception, _)| unused_rule("exceptions", &exception.name)));
+    }
+}

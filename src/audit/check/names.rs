@@ -1,0 +1,154 @@
+//! The rules on names: denied, allowed and required.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+
+use super::{Watched, unused_rule};
+use crate::audit::module::{Exposure, Module, Usage};
+use crate::audit::{Code, Finding, Location, Place, Role, toolchain};
+use crate::name::{self, PatternSet, Scope};
+use crate::policy::Rules;
+
+pub struct NameRules<'r> {
+    denied_scopes: Vec<Scope>,
+    denied_patterns: Option<PatternSet>,
+    /// For the scopes, then the patterns.
+    descriptions: Vec<Arc<str>>,
+    allowed: Option<Watched<'r>>,
+    hasher: RandomState,
+}
+
+pub struct Leak<'a> {
+    name: &'a [u8],
+    hash: u64,
+    code: Code,
+    /// The deny rule's position.
+    rule: Option<u32>,
+}
+
+impl<'r> NameRules<'r> {
+    pub fn new(rules: &'r Rules) -> Self {
+        let scopes = rules.deny_namespaces.iter().map(|scope| scope.as_str());
+        let descriptions = scopes.clone().map(|scope| format!("namespace {scope}"));
+        let descriptions = descriptions.chain(rules.deny.iter().map(|it| format!("pattern {it}")));
+        Self {
+            denied_scopes: scopes.map(Scope::new).collect(),
+            denied_patterns: (!rules.deny.is_empty()).then(|| PatternSet::new(&rules.deny)),
+            descriptions: descriptions.map(Arc::from).collect(),
+            allowed: rules.allow.as_deref().map(Watched::new),
+            hasher: RandomState::default(),
+        }
+    }
+
+    pub fn leaks<'a>(&self, module: &Module<'a>, required: &Watched) -> Vec<Leak<'a>> {
+        let is_linked = matches!(module, Module::Linked(_));
+        let mut leaks: Vec<Leak> = Vec::new();
+        module.for_each_exposure(|exposure| {
+            // Groups come last. One is worth a finding only once the symbols have been dealt with.
+            let has_denied_export = || leaks.iter().any(|leak| leak.code == Code::DeniedExport);
+            if exposure.traits.usage == Usage::Group && has_denied_export() {
+                return;
+            }
+            if let Some((code, rule)) = self.judge(&exposure, is_linked, required) {
+                let name = exposure.name;
+                leaks.push(Leak { name, hash: self.hasher.hash_one(name), code, rule });
+            }
+        });
+        leaks
+    }
+
+    fn judge(
+        &self,
+        exposure: &Exposure,
+        is_linked: bool,
+        required: &Watched,
+    ) -> Option<(Code, Option<u32>)> {
+        let (name, usage) = (exposure.name, exposure.traits.usage);
+        let is_unlisted = usage == Usage::Definition && {
+            let is_required = required.matches(name);
+            self.allowed.as_ref().is_some_and(|allowed| !allowed.matches(name) && !is_required)
+        };
+        if name::fence_of(name).is_some() {
+            return None;
+        }
+        let subject = if usage == Usage::Group { toolchain::signed_name(name) } else { name };
+        if let Some(rule) = self.denial(subject) {
+            let code = match usage {
+                Usage::Definition => Code::DeniedExport,
+                Usage::Import => Code::DeniedImport,
+                _ => Code::DeniedGroup,
+            };
+            return Some((code, Some(rule as u32)));
+        }
+        (is_unlisted && !is_everyones(exposure, is_linked)).then_some((Code::UnlistedExport, None))
+    }
+
+    fn denial(&self, name: &[u8]) -> Option<usize> {
+        let head = name::Head::of(name);
+        let scopes = || self.denied_scopes.iter();
+        let by_head = head.and_then(|head| scopes().position(|scope| scope.encloses(&head)));
+        by_head.or_else(|| scopes().position(|scope| scope.owns(name))).or_else(|| {
+            let claims = self.denied_patterns.as_ref()?.claiming(name);
+            Some(self.denied_scopes.len() + claims.first()?)
+        })
+    }
+
+    /// One finding for each name in a file: at its first definition, or else its first import.
+    pub fn findings<'a>(&self, modules: &[(Arc<Place>, Vec<Leak<'a>>)]) -> Vec<Finding<'a>> {
+        let count = modules.iter().map(|(_, leaks)| leaks.len()).sum();
+        let mut table = HashTable::<u32>::with_capacity(count);
+        let mut firsts: Vec<(&Leak, &Arc<Place>)> = Vec::with_capacity(count);
+        for (place, leaks) in modules {
+            for leak in leaks {
+                let known = |&index: &u32| firsts[index as usize].0;
+                let is_same =
+                    |index: &u32| known(index).hash == leak.hash && known(index).name == leak.name;
+                match table.entry(leak.hash, is_same, |index| known(index).hash) {
+                    Entry::Occupied(entry) => {
+                        let first = &mut firsts[*entry.get() as usize];
+                        if first.0.code != Code::DeniedExport && leak.code == Code::DeniedExport {
+                            *first = (leak, place);
+                        }
+                    }
+                    Entry::Vacant(entry) => {
+                        entry.insert(firsts.len() as u32);
+                        firsts.push((leak, place));
+                    }
+                }
+            }
+        }
+        firsts.sort_by_key(|(leak, _)| leak.code);
+        let finding = |(leak, place): (&Leak<'a>, &Arc<Place>)| {
+            let role = match leak.code {
+                Code::DeniedImport => Role::Imports,
+                Code::DeniedGroup => Role::Holds,
+                _ => Role::Defines,
+            };
+            let detail = leak.rule.map(|rule| self.descriptions[rule as usize].clone());
+            let location = Location { place: place.clone(), role };
+            Finding { detail, ..Finding::new(leak.code, leak.name, vec![location]) }
+        };
+        firsts.into_iter().map(finding).collect()
+    }
+
+    pub fn unused_rules<'a>(&self) -> impl Iterator<Item = Finding<'a>> {
+        self.allowed.iter().flat_map(Watched::unused).map(|pattern| unused_rule("allow", pattern))
+    }
+}
+
+/// What no library can help defining, and no allow-list has to name.
+fn is_everyones(exposure: &Exposure, is_linked: bool) -> bool {
+    let Exposure { name, traits, .. } = *exposure;
+    let is_captive = traits.is_looked_up && !traits.is_protected;
+    traits.is_plain_pointer
+        || (traits.is_weak && toolchain::is_glue(name))
+        || (is_linked && !is_captive && toolchain::is_marker(name))
+        || (traits.is_weak
+            && traits.is_data
+            && !name::is_vtable(name)
+            && name::is_runtime_only(name))
+}

@@ -1,0 +1,235 @@
+//! Reads one file into the facts that a comparison needs.
+
+use std::hash::BuildHasher;
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use memchr::memmem;
+
+use super::parties::Member;
+use crate::audit::inputs::file_name;
+use crate::audit::module::{Exposure, Module, Usage};
+use crate::audit::{Place, toolchain};
+use crate::elf::consts::SHF_ALLOC;
+use crate::elf::{Stamp, Target};
+use crate::error::Result;
+use crate::name;
+
+pub struct Use<'a> {
+    pub exposure: Exposure<'a>,
+    pub hash: u64,
+    pub file: u32,
+    pub member: u32,
+}
+
+pub struct Scanned<'a> {
+    pub party: u32,
+    library: Option<(&'a str, &'a str)>,
+    /// None for an empty archive.
+    pub target: Option<Target>,
+    pub nature: Nature,
+    pub linkage: Linkage<'a>,
+    pub path: Option<&'a Path>,
+    pub file_name: &'a [u8],
+    /// These two have an entry for each member.
+    pub places: Vec<Arc<Place>>,
+    pub uses: Vec<Vec<Use<'a>>>,
+    /// The watched variables that it reads: the position of each, and of the member.
+    pub variables: Vec<(usize, usize)>,
+}
+
+/// What of a file bears on how its names bind.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Nature {
+    pub form: Form,
+    pub is_symbolic: bool,
+    /// One of the C and C++ runtime libraries.
+    pub is_system: bool,
+    /// The standard libraries whose names it holds, a bit for each.
+    pub cxx_abis: u8,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// An object or an archive.
+    #[default]
+    Static,
+    Shared,
+    Executable,
+}
+
+#[derive(Default)]
+pub struct Linkage<'a> {
+    pub soname: Option<&'a [u8]>,
+    pub needed: Vec<&'a [u8]>,
+    pub search_paths: Vec<&'a [u8]>,
+}
+
+impl Scanned<'_> {
+    /// Whether the two can be strangers in one program.
+    pub fn can_meet(&self, other: &Self) -> bool {
+        let forms = [self.nature.form, other.nature.form];
+        let are_alternatives =
+            forms[0] != forms[1] && self.library.is_some() && self.library == other.library;
+        self.party != other.party
+            && self.target == other.target
+            && forms != [Form::Executable; 2]
+            && !are_alternatives
+    }
+}
+
+pub struct Reader<'v> {
+    pub hasher: RandomState,
+    pub variables: &'v [&'v str],
+}
+
+struct ScannedMember<'a> {
+    place: Arc<Place>,
+    target: Target,
+    nature: Nature,
+    linkage: Linkage<'a>,
+    uses: Vec<Use<'a>>,
+    variables: Vec<usize>,
+    has_private_code_objects: bool,
+}
+
+impl Reader<'_> {
+    pub fn scan<'a>(&self, index: usize, member: Member<'a>) -> Result<Scanned<'a>> {
+        let Member { file, party, party_label, library } = member;
+        let modules = file.map_modules(&party_label, |module, place, member| {
+            self.scan_module((index as u32, member as u32), module, place)
+        })?;
+        let is_private = modules.iter().any(|module| module.has_private_code_objects);
+        let mut scanned = Scanned {
+            party,
+            library,
+            target: modules.first().map(|module| module.target),
+            nature: Nature::default(),
+            linkage: Linkage::default(),
+            path: file.library.paths().next(),
+            file_name: file_name(&file.label).as_bytes(),
+            places: Vec::with_capacity(modules.len()),
+            uses: Vec::with_capacity(modules.len()),
+            variables: Vec::new(),
+        };
+        for (position, module) in modules.into_iter().enumerate() {
+            let cxx_abis = scanned.nature.cxx_abis | module.nature.cxx_abis;
+            scanned.nature = Nature { cxx_abis, ..module.nature };
+            scanned.linkage = module.linkage;
+            scanned.places.push(module.place);
+            scanned.uses.push(module.uses);
+            let variables = module.variables.into_iter().filter(|_| !is_private);
+            scanned.variables.extend(variables.map(|variable| (variable, position)));
+        }
+        Ok(scanned)
+    }
+
+    fn scan_module<'a>(
+        &self,
+        (file, member): (u32, u32),
+        module: Module<'a>,
+        place: Arc<Place>,
+    ) -> Result<ScannedMember<'a>> {
+        let stamps = Stamp::read(module.file()).map_err(|fault| fault.at(&place))?;
+        let (mut nature, mut linkage) = (Nature::default(), Linkage::default());
+        let capacity = match &module {
+            Module::Object(object) => object.globals().size_hint().1.unwrap_or(0),
+            Module::Linked(linked) => {
+                nature.form = if linked.is_executable { Form::Executable } else { Form::Shared };
+                nature.is_symbolic = linked.is_symbolic;
+                nature.is_system = linked.soname.is_some_and(toolchain::is_system_library);
+                let (needed, search_paths) = (linked.needed.clone(), linked.search_paths.clone());
+                linkage = Linkage { soname: linked.soname, needed, search_paths };
+                linked.symbols.len()
+            }
+        };
+        let mut uses = Vec::with_capacity(capacity + capacity / 8);
+        let mut add = |exposure: Exposure<'a>| {
+            let hash = self.hasher.hash_one(exposure.name);
+            uses.push(Use { exposure, hash, file, member });
+        };
+        let mut reads_environment = false;
+        module.for_each_exposure(|exposure| {
+            let Exposure { name, traits, .. } = exposure;
+            nature.cxx_abis |= cxx_abi(name);
+            let is_import = traits.usage == Usage::Import;
+            reads_environment |= is_import && matches!(name, b"getenv" | b"secure_getenv");
+            match name::section_bounded_by(name)
+                .filter(|_| is_import && nature.form == Form::Static)
+            {
+                Some(section) => add(Exposure::new(section, Usage::Walk)),
+                None => add(exposure),
+            }
+            if traits.usage == Usage::Definition {
+                type_name(name).into_iter().for_each(&mut add);
+            }
+        });
+        match &module {
+            Module::Object(object) => {
+                let sections = object.file.sections.iter().filter(|it| it.flags() & SHF_ALLOC != 0);
+                let walkable = sections.filter(|section| toolchain::is_walkable(section.name));
+                walkable.for_each(|section| add(Exposure::new(section.name, Usage::Section)));
+            }
+            // A fenced library hides its RTTI names, but they still compare equal.
+            Module::Linked(linked) if !stamps.is_empty() => {
+                let symbols = linked.file.symbols().map_err(|fault| fault.at(&place))?;
+                let hidden =
+                    symbols.iter().filter(|it| it.is_local() && name::fence_of(it.name).is_some());
+                hidden.filter_map(|symbol| type_name(symbol.name)).for_each(&mut add);
+            }
+            Module::Linked(_) => {}
+        }
+        let holds = |&index: &usize| {
+            let text = format!("{}\0", self.variables[index]);
+            module.constants().any(|data| memmem::find(data, text.as_bytes()).is_some())
+        };
+        let variables =
+            (0..self.variables.len()).filter(|_| reads_environment).filter(holds).collect();
+        let has_private_code_objects = stamps.iter().any(|stamp| stamp.private_code_objects);
+        let target = module.file().target;
+        Ok(ScannedMember {
+            place,
+            target,
+            nature,
+            linkage,
+            uses,
+            variables,
+            has_private_code_objects,
+        })
+    }
+}
+
+fn type_name(name: &[u8]) -> Option<Exposure<'_>> {
+    name.starts_with(b"_ZTS").then(|| {
+        let version = name::fence_of(name).unwrap_or_default().as_bytes();
+        Exposure { version, ..Exposure::new(name::unfenced(name), Usage::TypeName) }
+    })
+}
+
+/// The bit of the standard library that only this name can come from, or zero.
+fn cxx_abi(name: &[u8]) -> u8 {
+    const OLD_LIBSTDCXX: u8 = 1;
+    const NEW_LIBSTDCXX: u8 = 2;
+    const LIBCXX: u8 = 4;
+    /// What the new ABI moved into `std::__cxx11`.
+    const MOVED: &[&[u8]] = &[
+        b"4listI",
+        b"10_List_baseI",
+        b"11basic_regexI",
+        b"12regex_traitsI",
+        b"15basic_stringbufI",
+        b"18basic_stringstreamI",
+        b"19basic_istringstreamI",
+        b"19basic_ostringstreamI",
+    ];
+    match name.strip_prefix(b"_ZNS").or_else(|| name.strip_prefix(b"_ZNKS")) {
+        Some([b's' | b'b', ..]) => OLD_LIBSTDCXX,
+        Some([b't', rest @ ..]) if rest.starts_with(b"7__cxx11") => NEW_LIBSTDCXX,
+        Some([b't', rest @ ..]) if rest.starts_with(b"3__1") => LIBCXX,
+        Some([b't', rest @ ..]) if MOVED.iter().any(|moved| rest.starts_with(moved)) => {
+            OLD_LIBSTDCXX
+        }
+        _ => 0,
+    }
+}

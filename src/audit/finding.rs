@@ -1,0 +1,169 @@
+//! What an audit found.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Code, Severity};
+use crate::name;
+
+/// Borrows the names of symbols from the files that were read: they can run to gigabytes.
+#[derive(Default)]
+pub struct Report<'a> {
+    /// Ordered by code, then by place.
+    pub findings: Vec<Finding<'a>>,
+    /// The labels of the files that were read.
+    pub files: Vec<String>,
+    pub skipped: Skipped,
+}
+
+/// The files inside containers that hold no host code.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Skipped {
+    pub gpu_code_objects: usize,
+    pub other_files: usize,
+}
+
+impl std::ops::AddAssign for Skipped {
+    fn add_assign(&mut self, more: Self) {
+        self.gpu_code_objects += more.gpu_code_objects;
+        self.other_files += more.other_files;
+    }
+}
+
+pub struct Finding<'a> {
+    pub code: Code,
+    /// The symbol, section, library, path, version or rule.
+    pub name: Cow<'a, [u8]>,
+    /// The rule that was broken, or whatever else this finding adds to its code.
+    pub detail: Option<Arc<str>>,
+    pub locations: Vec<Location>,
+    pub winner: Option<Winner>,
+    /// Why the finding does not count: an exception's reason, or the baseline.
+    pub accepted: Option<Arc<str>>,
+}
+
+#[derive(Clone)]
+pub struct Location {
+    pub place: Arc<Place>,
+    pub role: Role,
+}
+
+/// Displays as `libfoo.a(bar.o)`.
+pub struct Place {
+    pub party: Arc<str>,
+    pub file: Arc<str>,
+    pub member: Option<String>,
+}
+
+/// What a file does with the name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Defines,
+    Imports,
+    Holds,
+}
+
+/// Whose copy a program ends up with. A number is a position in the finding's locations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Winner {
+    First,
+    /// Strong definitions in one static link.
+    FirstOrLinkFails,
+    Executable(usize),
+    /// A strong definition over a weak one, or an object's over a shared object's.
+    OnceLinked(usize),
+    /// The only definition that is known.
+    Stranger(usize),
+}
+
+impl<'a> Finding<'a> {
+    pub fn new(code: Code, name: impl Into<Cow<'a, [u8]>>, locations: Vec<Location>) -> Self {
+        Self { code, name: name.into(), detail: None, locations, winner: None, accepted: None }
+    }
+
+    /// A finding about a file as a whole.
+    pub fn in_file(code: Code, name: impl Into<Vec<u8>>, file: &str) -> Self {
+        let place = Arc::new(Place { party: file.into(), file: file.into(), member: None });
+        Self::new(code, name.into(), vec![Location { place, role: Role::Holds }])
+    }
+
+    pub fn with_detail(self, detail: impl Into<Arc<str>>) -> Self {
+        Self { detail: Some(detail.into()), ..self }
+    }
+
+    pub fn demangled(&self) -> String {
+        name::display(&self.name)
+    }
+
+    pub fn fails(&self, strict: bool) -> bool {
+        self.accepted.is_none() && (strict || self.code.severity() == Severity::Error)
+    }
+
+    /// Which copy wins, in words.
+    pub fn outcome(&self) -> Option<String> {
+        let file = |index: usize| self.locations.get(index).map(|location| &location.place.file);
+        let first = || {
+            let first = self.locations.iter().find(|location| location.role != Role::Imports)?;
+            Some(format!(
+                "the first to be linked or loaded wins: in this order, {}",
+                first.place.file
+            ))
+        };
+        Some(match self.winner? {
+            Winner::First => first()?,
+            Winner::FirstOrLinkFails => {
+                format!("the link fails if it takes both members; otherwise {}", first()?)
+            }
+            Winner::Executable(index) => format!("{} wins, as the executable", file(index)?),
+            Winner::OnceLinked(index) => {
+                format!("{} wins once its definition is linked into the program", file(index)?)
+            }
+            Winner::Stranger(index) => {
+                format!("{} wins unless another definition is loaded before it", file(index)?)
+            }
+        })
+    }
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        self.member.iter().try_for_each(|member| write!(f, "({member})"))
+    }
+}
+
+impl<'a> Report<'a> {
+    /// Whether the command should exit with 1.
+    pub fn fails(&self, strict: bool) -> bool {
+        self.findings.iter().any(|finding| finding.fails(strict))
+    }
+
+    /// The findings of this severity that are not accepted.
+    pub fn count(&self, severity: Severity) -> usize {
+        let counts =
+            |finding: &&Finding| finding.accepted.is_none() && finding.code.severity() == severity;
+        self.findings.iter().filter(counts).count()
+    }
+
+    pub fn add(&mut self, findings: impl IntoIterator<Item = Finding<'a>>) {
+        self.findings.extend(findings);
+        self.findings.sort_by_key(|finding| finding.code);
+    }
+
+    /// Joins two reports, of which one may have read the other's files again.
+    pub fn merge(&mut self, other: Self) {
+        self.add(other.findings);
+        let known: std::collections::HashSet<_> = self.files.iter().cloned().collect();
+        let is_superset =
+            other.files.iter().filter(|file| known.contains(*file)).count() == known.len();
+        if is_superset {
+            self.skipped = Skipped::default();
+        }
+        self.skipped += other.skipped;
+        self.files.extend(other.files.into_iter().filter(|file| !known.contains(file)));
+    }
+}

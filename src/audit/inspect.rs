@@ -1,0 +1,275 @@
+//! What is inside a library.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hashbrown::HashSet;
+use memchr::memmem;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::components::{Component, components};
+use super::inputs::HostFile;
+use super::module::{Exposure, Module, Usage};
+use super::{Inputs, REPORT_FORMAT, Skipped};
+use crate::elf::bundle::{CodeObject, FATBIN_SECTION};
+use crate::elf::consts::*;
+use crate::elf::{Fault, Section, Stamp};
+use crate::error::Result;
+use crate::name::{self, Head, Scope};
+
+#[derive(Serialize)]
+pub struct Inspection {
+    pub format: u32,
+    pub files: Vec<Inspected>,
+    pub skipped: Skipped,
+}
+
+#[derive(Default, Serialize)]
+pub struct Inspected {
+    pub path: String,
+    pub kind: FileKind,
+    /// None for an empty archive.
+    pub target: Option<String>,
+    pub size: u64,
+    pub members: Option<usize>,
+    pub soname: Option<String>,
+    pub needed: Vec<String>,
+    pub runpath: Vec<String>,
+    pub stamps: Vec<Stamp>,
+    /// The labels of the fences on its definitions, hidden ones too.
+    pub fences: BTreeSet<String>,
+    /// The names that escape, by outermost namespace.
+    pub symbols: BTreeMap<String, Counts>,
+    /// Bytes in the file.
+    pub sizes: BTreeMap<Content, u64>,
+    /// By architecture.
+    pub gpu_code: BTreeMap<String, GpuCode>,
+    /// The known components of which it has a copy, and how that shows.
+    pub carries: BTreeMap<String, BTreeSet<Evidence>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FileKind {
+    #[default]
+    Archive,
+    Object,
+    SharedObject,
+    Executable,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Counts {
+    pub defined: usize,
+    /// Not counting what one member of an archive takes from another.
+    pub imported: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    Code,
+    GpuCode,
+    Data,
+    Debug,
+    Symbols,
+    Relocations,
+    Other,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct GpuCode {
+    pub code_objects: usize,
+    /// Those of them that are stored compressed.
+    pub compressed: usize,
+    pub kernels: usize,
+    /// Once decompressed.
+    pub size: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Evidence {
+    ExposedSymbols,
+    FencedSymbols,
+    LocalSymbols,
+    GpuKernels,
+    Strings,
+}
+
+pub fn inspect(inputs: &Inputs) -> Result<Inspection> {
+    let components = components()?;
+    let files = inputs.distinct_files().into_par_iter();
+    let files: Vec<_> = files.map(|(_, file)| inspect_file(file, &components)).collect();
+    let files = files.into_iter().collect::<Result<_>>()?;
+    Ok(Inspection { format: REPORT_FORMAT, files, skipped: inputs.report(Vec::new())?.skipped })
+}
+
+fn inspect_file(file: &HostFile, components: &[Component]) -> Result<Inspected> {
+    let modules = file.map_modules(&file.label, |module, place, _| {
+        let mut exposures = Vec::new();
+        module.for_each_exposure(|exposure| exposures.push(exposure));
+        let part =
+            inspect_module(&module, &exposures, components).map_err(|fault| fault.at(place))?;
+        Ok((part, exposures))
+    })?;
+    let (parts, exposures): (Vec<_>, Vec<_>) = modules.into_iter().unzip();
+    let members = file.library.is_archive().then_some(parts.len());
+    let mut whole = parts.into_iter().reduce(Inspected::merged).unwrap_or_default();
+    if members.is_some() {
+        whole.kind = FileKind::Archive;
+    }
+    // A thin archive is as large as its members.
+    whole.size = whole.size.max(file.size);
+    let rest = whole.size.saturating_sub(whole.sizes.values().sum());
+    *whole.sizes.entry(Content::Other).or_default() += rest;
+    Ok(Inspected { path: file.label.to_string(), members, symbols: owners(&exposures), ..whole })
+}
+
+fn inspect_module(
+    module: &Module,
+    exposures: &[Exposure],
+    components: &[Component],
+) -> Result<Inspected, Fault> {
+    let file = module.file();
+    let mut part = Inspected {
+        kind: FileKind::Object,
+        target: Some(file.target.to_string()),
+        size: file.bytes.len() as u64,
+        stamps: Stamp::read(file)?,
+        ..Inspected::default()
+    };
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    if let Module::Linked(linked) = module {
+        part.kind =
+            if linked.is_executable { FileKind::Executable } else { FileKind::SharedObject };
+        part.soname = linked.soname.map(text);
+        part.needed = linked.needed.iter().copied().map(text).collect();
+        part.runpath = linked
+            .search_paths
+            .iter()
+            .flat_map(|list| list.split(|&b| b == b':'))
+            .map(text)
+            .collect();
+    }
+    for section in &file.sections {
+        *part.sizes.entry(content(section)).or_default() += section.data.len() as u64;
+    }
+    let code_objects = module.code_objects()?;
+    code_objects.iter().for_each(|code| part.count_gpu_code(code));
+
+    let symbols = file.symbols()?;
+    let locals = symbols.iter().filter(|symbol| symbol.is_local() && symbol.is_defined());
+    let definitions =
+        exposures.iter().filter(|exposure| exposure.traits.usage == Usage::Definition);
+    let mut names: Vec<_> = locals.map(|symbol| (symbol.name, Evidence::LocalSymbols)).collect();
+    names.extend(definitions.map(|exposure| (exposure.name, Evidence::ExposedSymbols)));
+    let mut fences = BTreeSet::new();
+    for (name, evidence) in &mut names {
+        if let Some(fence) = name::fence_of(name) {
+            fences.insert(fence);
+            *evidence = Evidence::FencedSymbols;
+        }
+    }
+    part.fences = fences.into_iter().map(str::to_owned).collect();
+    let kernels = code_objects.iter().flat_map(|code| &code.kernels);
+    names.extend(kernels.map(|kernel| (kernel.as_slice(), Evidence::GpuKernels)));
+    for component in components {
+        let evidence = evidence(component, &names, module);
+        part.carries.extend((!evidence.is_empty()).then(|| (component.name.clone(), evidence)));
+    }
+    Ok(part)
+}
+
+fn evidence(
+    component: &Component,
+    names: &[(&[u8], Evidence)],
+    module: &Module,
+) -> BTreeSet<Evidence> {
+    let scopes: Vec<_> =
+        component.namespaces.iter().map(|namespace| Scope::new(namespace)).collect();
+    let is_inside =
+        |name| Head::of(name).is_some_and(|head| scopes.iter().any(|it| it.encloses(&head)));
+    let mut found: BTreeSet<_> =
+        names.iter().filter(|(name, _)| is_inside(name)).map(|it| it.1).collect();
+    let is_held = |text: &String| {
+        module.constants().any(|data| memmem::find(data, text.as_bytes()).is_some())
+    };
+    found.extend(component.strings.iter().any(is_held).then_some(Evidence::Strings));
+    found
+}
+
+fn content(section: &Section) -> Content {
+    let has = |flag| section.flags() & flag != 0;
+    match section.kind() {
+        _ if section.name == FATBIN_SECTION.as_bytes() || section.name == b".nv_fatbin" => {
+            Content::GpuCode
+        }
+        _ if memmem::find(&section.name[..section.name.len().min(16)], b"debug_").is_some()
+            && !has(SHF_ALLOC) =>
+        {
+            Content::Debug
+        }
+        SHT_SYMTAB | SHT_DYNSYM | SHT_STRTAB => Content::Symbols,
+        SHT_REL | SHT_RELA => Content::Relocations,
+        _ if has(SHF_EXECINSTR) => Content::Code,
+        SHT_PROGBITS if has(SHF_ALLOC) => Content::Data,
+        _ => Content::Other,
+    }
+}
+
+fn owners(modules: &[Vec<Exposure>]) -> BTreeMap<String, Counts> {
+    let mut seen = HashSet::new();
+    let mut counts = BTreeMap::<&[u8], Counts>::new();
+    for usage in [Usage::Definition, Usage::Import] {
+        let exposures = modules.iter().flatten().filter(|exposure| exposure.traits.usage == usage);
+        for exposure in exposures.filter(|exposure| seen.insert(exposure.name)) {
+            let owner = match Head::of(exposure.name).map(|head| head.family().root()) {
+                _ if !name::is_mangled(exposure.name) => b"(C)",
+                None | Some([]) => &b"(global)"[..],
+                Some(root) => root,
+            };
+            let counts = counts.entry(owner).or_default();
+            *if usage == Usage::Import { &mut counts.imported } else { &mut counts.defined } += 1;
+        }
+    }
+    counts
+        .into_iter()
+        .map(|(owner, counts)| (String::from_utf8_lossy(owner).into(), counts))
+        .collect()
+}
+
+impl Inspected {
+    fn count_gpu_code(&mut self, code: &CodeObject) {
+        let (compressed, kernels) = (code.is_compressed.into(), code.kernels.len());
+        let more = GpuCode { code_objects: 1, compressed, kernels, size: code.size };
+        self.gpu_code.entry(code.architecture.clone()).or_default().add(more);
+    }
+
+    fn merged(mut self, member: Self) -> Self {
+        self.size += member.size;
+        let stamps: Vec<_> =
+            member.stamps.into_iter().filter(|it| !self.stamps.contains(it)).collect();
+        self.stamps.extend(stamps);
+        self.fences.extend(member.fences);
+        for (content, size) in member.sizes {
+            *self.sizes.entry(content).or_default() += size;
+        }
+        for (architecture, code) in member.gpu_code {
+            self.gpu_code.entry(architecture).or_default().add(code);
+        }
+        for (component, evidence) in member.carries {
+            self.carries.entry(component).or_default().extend(evidence);
+        }
+        self
+    }
+}
+
+impl GpuCode {
+    fn add(&mut self, more: Self) {
+        self.code_objects += more.code_objects;
+        self.compressed += more.compressed;
+        self.kernels += more.kernels;
+        self.size += more.size;
+    }
+}

@@ -1,0 +1,265 @@
+//! One object or linked file, and the names in it that something else can bind to or supply.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Place;
+use super::inputs::HostFile;
+use crate::elf::bundle::{self, CodeObject};
+use crate::elf::consts::*;
+use crate::elf::{self, Binding, Fault, File, Kind, Linked, Object, Target, Visibility};
+use crate::error::Result;
+use crate::input::Member;
+use crate::name::split_version;
+
+pub(super) enum Module<'a> {
+    Object(Object<'a>),
+    Linked(Linked<'a>),
+}
+
+/// A name that escapes its file.
+#[derive(Clone, Copy)]
+pub(super) struct Exposure<'a> {
+    /// Without its version.
+    pub name: &'a [u8],
+    /// Empty for most names.
+    pub version: &'a [u8],
+    pub traits: Traits,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Traits {
+    pub usage: Usage,
+    /// Weak, unique or common: linkers merge it without complaint.
+    pub is_weak: bool,
+    pub is_unique: bool,
+    pub is_hidden: bool,
+    pub is_protected: bool,
+    pub is_data: bool,
+    /// A reference without a version can bind to it.
+    pub is_default_version: bool,
+    /// In a linked file, the loader looks it up for the file's own use.
+    pub is_looked_up: bool,
+    /// A definition that also signs a COMDAT group.
+    pub signs_group: bool,
+    /// `DW.ref.X` that does point at `X`, and so is the same wherever it is.
+    pub is_plain_pointer: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Usage {
+    Definition,
+    Import,
+    /// A link-once section, or a COMDAT group that no global definition signs.
+    Group,
+    /// A section that has `__start_` and `__stop_` symbols when asked.
+    Section,
+    /// A reference to one of those, by the section's name.
+    Walk,
+    /// An RTTI name, by its symbol without any fence. The fence stands as its version.
+    TypeName,
+}
+
+impl<'a> Exposure<'a> {
+    pub fn new(name: &'a [u8], usage: Usage) -> Self {
+        let traits = Traits {
+            usage,
+            is_weak: false,
+            is_unique: false,
+            is_hidden: false,
+            is_protected: false,
+            is_data: false,
+            is_default_version: true,
+            is_looked_up: false,
+            signs_group: false,
+            is_plain_pointer: false,
+        };
+        Self { name, version: b"", traits }
+    }
+
+    fn of_symbol(symbol: &elf::Symbol<'a>) -> Self {
+        let usage = if symbol.is_defined() { Usage::Definition } else { Usage::Import };
+        let plain = Self::new(symbol.name, usage);
+        let traits = Traits {
+            is_weak: symbol.binding() != Binding::Global || symbol.place == elf::Place::Common,
+            is_unique: symbol.binding() == Binding::Unique,
+            is_hidden: symbol.visibility() == Visibility::Hidden,
+            is_protected: symbol.visibility() == Visibility::Protected,
+            is_data: symbol.is_data(),
+            ..plain.traits
+        };
+        Self { traits, ..plain }
+    }
+
+    /// Takes an object's `@VERSION` or `@@VERSION` off the name.
+    fn with_spelled_version(mut self) -> Self {
+        if let (name, [_, version @ ..]) = split_version(self.name) {
+            self.traits.is_default_version = version.starts_with(b"@");
+            (self.name, self.version) = (name, version.strip_prefix(b"@").unwrap_or(version));
+        }
+        self
+    }
+}
+
+impl HostFile {
+    /// Reads the members in parallel, and returns the results in order. The first error wins.
+    pub(super) fn map_modules<'a, T: Send>(
+        &'a self,
+        party: &Arc<str>,
+        read: impl Fn(Module<'a>, Arc<Place>, usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let is_archive = self.library.is_archive();
+        let read = |(position, member): (usize, Member<'a>)| {
+            let is_linked =
+                !is_archive && matches!(Target::of(member.bytes), Ok((_, Kind::Linked)));
+            let module = match is_linked {
+                true => Linked::parse(member.bytes).map(Module::Linked),
+                false => Object::parse(member.bytes).map(Module::Object),
+            };
+            let name = is_archive.then(|| String::from_utf8_lossy(member.name).into_owned());
+            let place = Place { party: party.clone(), file: self.label.clone(), member: name };
+            read(module.map_err(|fault| fault.at(member))?, Arc::new(place), position)
+        };
+        let members = self.library.members().into_par_iter().enumerate();
+        let results: Vec<_> = members.map(read).collect();
+        results.into_iter().collect()
+    }
+}
+
+impl<'a> Module<'a> {
+    pub fn file(&self) -> &File<'a> {
+        match self {
+            Self::Object(object) => &object.file,
+            Self::Linked(linked) => &linked.file,
+        }
+    }
+
+    /// Visits the definitions and imports, then the groups.
+    pub fn for_each_exposure(&self, mut visit: impl FnMut(Exposure<'a>)) {
+        match self {
+            Self::Object(object) => {
+                object_symbols(object, &mut visit);
+                lto_symbols(object, &mut visit);
+                groups(object, &mut visit);
+            }
+            Self::Linked(linked) => dynamic_symbols(linked, &mut visit),
+        }
+    }
+
+    /// The GPU code in `.hip_fatbin`, and that which is embedded as data.
+    pub fn code_objects(&self) -> Result<Vec<CodeObject>, Fault> {
+        let mut found: Vec<_> = self.constants().flat_map(bundle::embedded_code_objects).collect();
+        let sections = self.file().sections.iter();
+        for section in sections.filter(|section| section.name == bundle::FATBIN_SECTION.as_bytes())
+        {
+            found.extend(bundle::bundled_code_objects(section.data)?);
+        }
+        Ok(found)
+    }
+
+    /// The constants, among which are the strings. With no section headers, the whole file.
+    pub fn constants(&self) -> impl Iterator<Item = &'a [u8]> {
+        let file = self.file();
+        let sections = file.sections.iter().filter(|section| {
+            section.kind() == SHT_PROGBITS
+                && section.flags() & (SHF_ALLOC | SHF_EXECINSTR) == SHF_ALLOC
+                && section.name != bundle::FATBIN_SECTION.as_bytes()
+        });
+        sections.map(|section| section.data).chain(file.sections.is_empty().then_some(file.bytes))
+    }
+}
+
+fn dynamic_symbols<'a>(linked: &Linked<'a>, visit: &mut impl FnMut(Exposure<'a>)) {
+    let first_version = linked.versions.iter().find(|version| version.needed_from.is_none());
+    for dynamic in &linked.symbols {
+        let mut exposure = Exposure::of_symbol(&dynamic.symbol);
+        exposure.version = dynamic.version.map_or(b"", |version| version.name);
+        let names_version =
+            dynamic.symbol.place == elf::Place::Absolute && exposure.name == exposure.version;
+        // The loader passes over a hidden definition.
+        if names_version || (exposure.traits.is_hidden && dynamic.symbol.is_defined()) {
+            continue;
+        }
+        if dynamic.is_copied || dynamic.version.is_some_and(|version| version.needed_from.is_some())
+        {
+            exposure.traits.usage = Usage::Import;
+        }
+        // glibc gives a reference without a version the oldest version, even a hidden one.
+        exposure.traits.is_default_version =
+            !dynamic.is_hidden_version || dynamic.version.as_ref() == first_version;
+        exposure.traits.is_looked_up = dynamic.is_relocated;
+        visit(exposure);
+    }
+}
+
+fn object_symbols<'a>(object: &Object<'a>, visit: &mut impl FnMut(Exposure<'a>)) {
+    let mut signs_group = vec![false; object.symbols.len()];
+    for group in &object.groups {
+        signs_group[group.symbol] = true;
+    }
+    // Only a few short names can be pointed at, and only in an object that handles exceptions.
+    let targets = std::cell::LazyCell::new(|| {
+        let names = object.globals().map(|(_, symbol)| symbol.name);
+        names
+            .filter(|name| name.starts_with(b"_ZTI") || name.starts_with(b"__"))
+            .collect::<HashSet<_>>()
+    });
+    for (index, symbol) in object.globals() {
+        if let elf::Place::Section(section) = symbol.place
+            && object.file.sections[section as usize].name.starts_with(b".gnu.debuglto_")
+        {
+            continue;
+        }
+        let mut exposure = Exposure::of_symbol(symbol).with_spelled_version();
+        exposure.traits.signs_group = signs_group[index] && symbol.is_defined();
+        exposure.traits.is_plain_pointer =
+            symbol.name.strip_prefix(b"DW.ref.").is_some_and(|target| targets.contains(target));
+        visit(exposure);
+    }
+}
+
+/// A linker with GCC's plugin reads these in place of the ELF table, which alone objcopy renames.
+fn lto_symbols<'a>(object: &Object<'a>, visit: &mut impl FnMut(Exposure<'a>)) {
+    const TAIL_LENGTH: usize = 14;
+    let in_elf = std::cell::LazyCell::new(|| {
+        object.globals().map(|(_, symbol)| symbol.name).collect::<HashSet<_>>()
+    });
+    for table in
+        object.file.sections.iter().filter(|section| section.name.starts_with(b".gnu.lto_.symtab"))
+    {
+        // A name, a group, a kind, a visibility, a size and a slot.
+        let mut rest = table.data;
+        while let [Some(name), Some(_group), Some(tail)] = {
+            let mut parts = rest.splitn(3, |&byte| byte == 0);
+            [parts.next(), parts.next(), parts.next().filter(|tail| tail.len() >= TAIL_LENGTH)]
+        } {
+            let (kind, visibility) = (tail[0], tail[1]);
+            let usage = if matches!(kind, 2 | 3) { Usage::Import } else { Usage::Definition };
+            let mut exposure = Exposure::new(name, usage).with_spelled_version();
+            exposure.traits.is_weak = matches!(kind, 1 | 3 | 4);
+            exposure.traits.is_hidden = visibility >= 2;
+            if !in_elf.contains(name) {
+                visit(exposure);
+            }
+            rest = &tail[TAIL_LENGTH..];
+        }
+    }
+}
+
+fn groups<'a>(object: &Object<'a>, visit: &mut impl FnMut(Exposure<'a>)) {
+    let sections = &object.file.sections;
+    let is_loaded =
+        |index: usize| sections.get(index).is_some_and(|own| own.flags() & SHF_ALLOC != 0);
+    for group in &object.groups {
+        let signer = &object.symbols[group.symbol];
+        // Groups of debug information are signed by a hash of their contents.
+        if (signer.is_local() || !signer.is_defined()) && group.sections().any(is_loaded) {
+            visit(Exposure::new(group.signature, Usage::Group));
+        }
+    }
+    for section in sections.iter().filter(|section| section.is_linkonce()) {
+        visit(Exposure::new(section.name, Usage::Group));
+    }
+}

@@ -1,0 +1,121 @@
+//! Folds findings by template and owner, so that any number of them fits a screen.
+
+use hashbrown::HashMap;
+use rayon::prelude::*;
+
+use super::{Options, particulars};
+use crate::audit::{Code, Finding, Report};
+use crate::name::{self, Head};
+
+/// Shared among the codes of a report.
+const ROWS: usize = 10;
+const LONGEST_NAME: usize = 200;
+const MOST_PLACES: usize = 3;
+
+/// The findings of one code.
+pub struct Section {
+    pub code: Code,
+    pub count: usize,
+    pub rows: Vec<Row>,
+    /// The findings that no row stands for.
+    pub left_out: usize,
+}
+
+/// One finding, which may stand for a family.
+pub struct Row {
+    /// With the number of findings in it.
+    pub family: Option<(String, usize)>,
+    pub name: String,
+    pub particulars: String,
+    pub outcome: Option<String>,
+    pub accepted: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Family<'a> {
+    Cxx(Head<'a>),
+    /// Up to the first `_` inside the name.
+    Prefix(&'a [u8]),
+}
+
+/// Accepted findings are shown only with `all`.
+pub fn sections(report: &Report, options: Options) -> Vec<Section> {
+    let shown = report.findings.iter().filter(|finding| options.all || finding.accepted.is_none());
+    let shown: Vec<_> = shown.collect();
+    let codes: Vec<_> = shown.chunk_by(|a, b| a.code == b.code).collect();
+    let room = (ROWS / codes.len().max(1)).max(1);
+    let section = |findings: &[&Finding]| {
+        let rows: Vec<_> = if options.all || findings.len() <= room {
+            findings.par_iter().map(|finding| row(finding, options.all)).collect()
+        } else {
+            families(findings, room)
+        };
+        let covered: usize = rows.iter().map(|row| row.family.as_ref().map_or(1, |it| it.1)).sum();
+        Section {
+            code: findings[0].code,
+            count: findings.len(),
+            left_out: findings.len() - covered,
+            rows,
+        }
+    };
+    codes.into_iter().map(section).collect()
+}
+
+/// A row for each of the largest families.
+fn families(findings: &[&Finding], room: usize) -> Vec<Row> {
+    let keys: Vec<_> = findings.par_iter().map(|finding| Family::of(&finding.name)).collect();
+    let mut families = HashMap::new();
+    for (index, family) in keys.into_iter().enumerate() {
+        families.entry(family).or_insert((index, 0)).1 += 1;
+    }
+    let mut families: Vec<_> = families.into_iter().collect();
+    families.sort_unstable_by_key(|&(_, (first, count))| (std::cmp::Reverse(count), first));
+    let row = |&(family, (first, count)): &(Family, (usize, usize))| Row {
+        family: (count > 1).then(|| (shortened(family.text()), count)),
+        ..row(findings[first], false)
+    };
+    families.iter().take(room).map(row).collect()
+}
+
+fn row(finding: &Finding, in_full: bool) -> Row {
+    let name = finding.demangled();
+    Row {
+        family: None,
+        name: if in_full { name } else { shortened(name) },
+        particulars: particulars(finding, if in_full { usize::MAX } else { MOST_PLACES }),
+        outcome: finding.outcome(),
+        accepted: finding.accepted.as_deref().map(str::to_owned),
+    }
+}
+
+/// Keeps both ends: the template at the start, and the member at the end.
+fn shortened(text: String) -> String {
+    if text.chars().count() <= LONGEST_NAME {
+        return text;
+    }
+    let start = text.char_indices().nth(LONGEST_NAME * 3 / 4).map_or(0, |(index, _)| index);
+    let end = text.char_indices().nth_back(LONGEST_NAME / 4).map_or(start, |(index, _)| index);
+    format!("{} … {}", &text[..start], &text[end..])
+}
+
+impl<'a> Family<'a> {
+    fn of(name: &'a [u8]) -> Self {
+        let prefix = || {
+            let start = name.iter().take_while(|&&byte| byte == b'_').count();
+            let end =
+                memchr::memchr(b'_', &name[start..]).map_or(name.len(), |end| start + end + 1);
+            Self::Prefix(if name::is_mangled(name) { b"_Z" } else { &name[..end] })
+        };
+        Head::of(name::without_glue(name)).map_or_else(prefix, |head| Self::Cxx(head.family()))
+    }
+
+    fn text(&self) -> String {
+        let (text, end) = match self {
+            Self::Cxx(head) if head.is_template => (head.text(), "<…>"),
+            Self::Cxx(head) if head.root().is_empty() => (Vec::new(), "the global namespace"),
+            Self::Cxx(head) => (head.text(), "::*"),
+            Self::Prefix(prefix) => (prefix.to_vec(), "*"),
+        };
+        format!("{}{end}", String::from_utf8_lossy(&text))
+    }
+}

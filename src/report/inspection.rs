@@ -1,0 +1,130 @@
+//! What `inspect` prints.
+
+use super::skipped;
+use super::text::push_lines;
+use crate::audit::{Content, Evidence, FileKind, Inspected, Inspection};
+use crate::console::counted;
+use crate::elf::Stamp;
+
+const MOST_OWNERS: usize = 10;
+
+/// With `all`, every owner of symbols is listed, not only the largest.
+pub fn inspection_text(inspection: &Inspection, all: bool) -> String {
+    let mut text = String::new();
+    for (index, file) in inspection.files.iter().enumerate() {
+        let mut lines = vec![String::new(); index.min(1)];
+        lines.push(file.path.clone());
+        for (label, values) in fields(file, all) {
+            let labels = std::iter::once(label).chain(std::iter::repeat(""));
+            lines.extend(labels.zip(values).map(|(label, value)| format!("  {label:9}{value}")));
+        }
+        push_lines(&mut text, lines);
+    }
+    push_lines(
+        &mut text,
+        skipped(inspection.skipped).map(|it| vec![String::new(), it]).unwrap_or_default(),
+    );
+    text
+}
+
+fn fields(file: &Inspected, all: bool) -> [(&'static str, Vec<String>); 10] {
+    let kind = match file.kind {
+        FileKind::Archive => format!("archive of {}", counted(file.members.unwrap_or(0), "member")),
+        FileKind::Object => "object".into(),
+        FileKind::SharedObject => "shared object".into(),
+        FileKind::Executable => "executable".into(),
+    };
+    let sizes = file.sizes.iter().filter(|(_, size)| **size > 0);
+    let sizes =
+        list(sizes.map(|(content, size)| format!("{} {}", content_name(*content), bytes(*size))));
+    let gpu_code = file.gpu_code.iter().map(|(architecture, code)| {
+        let (kernels, objects) =
+            (counted(code.kernels, "kernel"), counted(code.code_objects, "code object"));
+        let compressed = if code.compressed > 0 { " before compression" } else { "" };
+        format!("{architecture}: {kernels} in {objects}, {}{compressed}", bytes(code.size))
+    });
+    let carries = file.carries.iter().map(|(component, evidence)| {
+        format!("{component}: {}", list(evidence.iter().map(|it| evidence_name(*it).to_owned())))
+    });
+    let unless_empty = |text: String| Vec::from_iter((!text.is_empty()).then_some(text));
+    [
+        ("kind", vec![list(std::iter::once(kind).chain(file.target.clone()))]),
+        ("soname", Vec::from_iter(file.soname.clone())),
+        ("needed", unless_empty(file.needed.join(", "))),
+        ("runpath", unless_empty(file.runpath.join(":"))),
+        ("stamp", file.stamps.iter().map(stamp).collect()),
+        (
+            "fence",
+            vec![if file.fences.is_empty() {
+                "none".into()
+            } else {
+                list(file.fences.iter().cloned())
+            }],
+        ),
+        ("size", vec![format!("{}: {sizes}", bytes(file.size))]),
+        ("symbols", owners(file, all)),
+        ("gpu code", gpu_code.collect()),
+        (
+            "carries",
+            if file.carries.is_empty() {
+                vec!["no known component".into()]
+            } else {
+                carries.collect()
+            },
+        ),
+    ]
+}
+
+fn owners(file: &Inspected, all: bool) -> Vec<String> {
+    let mut owners: Vec<_> = file.symbols.iter().collect();
+    owners.sort_by_key(|(_, counts)| std::cmp::Reverse((counts.defined, counts.imported)));
+    let left_out = owners.split_off(if all { owners.len() } else { owners.len().min(MOST_OWNERS) });
+    let lines = owners.iter().map(|(owner, counts)| {
+        format!("{owner}: {} defined, {} imported", counts.defined, counts.imported)
+    });
+    let more = format!("and {}; --all lists each", counted(left_out.len(), "other owner"));
+    lines.chain((!left_out.is_empty()).then_some(more)).collect()
+}
+
+fn stamp(stamp: &Stamp) -> String {
+    let fields = [
+        ("namespace", &stamp.namespace),
+        ("version", &stamp.version),
+        ("source sha256", &stamp.source_sha256),
+        ("configuration", &stamp.configuration),
+    ];
+    let fields = fields
+        .into_iter()
+        .filter_map(|(label, value)| Some(format!("{label} {}", value.as_ref()?)));
+    list(fields.chain(stamp.private_code_objects.then(|| "private code objects".into())))
+}
+
+fn content_name(content: Content) -> &'static str {
+    match content {
+        Content::Code => "code",
+        Content::GpuCode => "GPU code",
+        Content::Data => "data",
+        Content::Debug => "debug",
+        Content::Symbols => "symbols",
+        Content::Relocations => "relocations",
+        Content::Other => "other",
+    }
+}
+
+fn evidence_name(evidence: Evidence) -> &'static str {
+    match evidence {
+        Evidence::ExposedSymbols => "exposed symbols",
+        Evidence::FencedSymbols => "fenced symbols",
+        Evidence::LocalSymbols => "hidden symbols",
+        Evidence::GpuKernels => "GPU kernels",
+        Evidence::Strings => "strings",
+    }
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join(", ")
+}
+
+fn bytes(count: u64) -> String {
+    indicatif::BinaryBytes(count).to_string()
+}

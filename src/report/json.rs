@@ -1,0 +1,80 @@
+//! The report as docs/schemas/report.schema.json describes it.
+
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Options;
+use crate::audit::{Finding, Location, REPORT_FORMAT, Report, Severity};
+use crate::console::printable;
+
+pub fn render(report: &Report, options: Options) -> String {
+    let (errors, warnings) = (report.count(Severity::Error), report.count(Severity::Warning));
+    let document = json!({
+        "format": REPORT_FORMAT,
+        "passed": !report.fails(options.strict),
+        "errors": errors,
+        "warnings": warnings,
+        "accepted": report.findings.len() - errors - warnings,
+        "files": report.files,
+        "skipped": report.skipped,
+        "findings": [],
+    });
+    with_items(&document, &report.findings, finding)
+}
+
+fn finding(finding: &Finding) -> Value {
+    let description = finding.code.description();
+    let location = |Location { place, role }: &Location| json!({ "party": &*place.party, "file": &*place.file, "member": place.member, "role": role });
+    json!({
+        "code": description.name,
+        "severity": description.severity,
+        "name": String::from_utf8_lossy(&finding.name),
+        "demangled": finding.demangled(),
+        "locations": finding.locations.iter().map(location).collect::<Value>(),
+        "detail": finding.detail.as_deref(),
+        "winner": finding.outcome(),
+        "effect": description.effect,
+        "fix": description.fix,
+        "accepted": finding.accepted.as_deref(),
+    })
+}
+
+/// `document` with an item for each finding, a line each, in the empty array that it ends with.
+pub fn with_items(
+    document: &Value,
+    findings: &[Finding],
+    item: impl Fn(&Finding) -> Value + Sync,
+) -> String {
+    let frame = format!("{document:#}");
+    let (before, after) = frame.split_at(frame.rfind("[]").map_or(0, |start| start + 1));
+    let items: Vec<_> =
+        findings.par_iter().map(|finding| inert(&item(finding).to_string())).collect();
+    let mut text = inert(before);
+    text.reserve(items.iter().map(|item| item.len() + 6).sum::<usize>() + after.len() + 4);
+    for (index, item) in items.into_iter().enumerate() {
+        text += if index == 0 { "\n    " } else { ",\n    " };
+        text += &item;
+    }
+    text + if findings.is_empty() { "" } else { "\n  " } + after + "\n"
+}
+
+pub fn pretty(value: &impl Serialize) -> String {
+    inert(&serde_json::to_string_pretty(value).unwrap_or_default()) + "\n"
+}
+
+/// Escapes the characters that JSON allows in a string and a terminal would obey.
+fn inert(json: &str) -> String {
+    if json.bytes().all(|byte| byte < 0x7f) {
+        return json.to_owned();
+    }
+    let mut text = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c >= '\x7f' && printable(c.encode_utf8(&mut [0; 4])).is_ascii() {
+            text += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            text.push(c);
+        }
+    }
+    text
+}

@@ -1,0 +1,52 @@
+//! How many findings each pair of parties shares.
+
+use hashbrown::HashMap;
+
+use crate::audit::{Finding, Report};
+
+const MOST_PARTIES: usize = 10;
+
+pub struct Matrix<'r> {
+    /// Those with the most findings.
+    pub parties: Vec<&'r str>,
+    pub counts: Vec<Vec<usize>>,
+    /// The parties with findings that are not shown.
+    pub left_out: usize,
+}
+
+impl<'r> Matrix<'r> {
+    /// None unless more than two parties are in conflict.
+    pub fn of(report: &'r Report) -> Option<Self> {
+        let shared = || {
+            let findings = report.findings.iter();
+            findings.filter(|finding| finding.accepted.is_none() && finding.locations.len() > 1)
+        };
+        if report.files.len() <= 2 {
+            return None;
+        }
+        let mut totals = HashMap::<&str, usize>::new();
+        shared().flat_map(parties).for_each(|party| *totals.entry(party).or_default() += 1);
+        let mut ranked: Vec<_> = totals.into_iter().collect();
+        ranked.sort_unstable_by_key(|&(party, total)| (std::cmp::Reverse(total), party));
+        let shown: Vec<_> = ranked.iter().take(MOST_PARTIES).map(|&(party, _)| party).collect();
+
+        let mut counts = vec![vec![0; shown.len()]; shown.len()];
+        for finding in shared() {
+            let position = |party| shown.iter().position(|shown| *shown == party);
+            let involved: Vec<_> = parties(finding).filter_map(position).collect();
+            for &a in &involved {
+                involved.iter().filter(|&&b| b != a).for_each(|&b| counts[a][b] += 1);
+            }
+        }
+        (shown.len() > 2).then(|| Self {
+            left_out: ranked.len() - shown.len(),
+            parties: shown,
+            counts,
+        })
+    }
+}
+
+fn parties<'r>(finding: &'r Finding) -> impl Iterator<Item = &'r str> {
+    let runs = finding.locations.chunk_by(|a, b| a.place.party == b.place.party);
+    runs.map(|run| &*run[0].place.party)
+}

@@ -1,0 +1,85 @@
+//! The report for a terminal.
+
+use super::groups::{Section, sections};
+use super::matrix::Matrix;
+use super::{Options, summary};
+use crate::audit::{Report, Severity};
+use crate::console::{counted, printable};
+
+pub fn render(report: &Report, options: Options) -> String {
+    let mut text = String::new();
+    for section in sections(report, options) {
+        let description = section.code.description();
+        let label = format!("{}[{}]", description.severity.name(), description.name);
+        text += &match (options.colour, description.severity) {
+            (false, _) => label,
+            (true, Severity::Error) => format!("\x1b[1;31m{label}\x1b[0m"),
+            (true, Severity::Warning) => format!("\x1b[1;33m{label}\x1b[0m"),
+        };
+        push_lines(&mut text, section_lines(section));
+    }
+    push_lines(&mut text, Matrix::of(report).map(matrix_lines).unwrap_or_default());
+    push_lines(&mut text, vec![summary(report, options)]);
+    text
+}
+
+pub fn push_lines(text: &mut String, lines: Vec<String>) {
+    for line in lines {
+        *text += &printable(&line);
+        text.push('\n');
+    }
+}
+
+fn section_lines(section: Section) -> Vec<String> {
+    let description = section.code.description();
+    let mut lines = vec![format!(": {} ({})", description.title, section.count)];
+    // Most often the same copy wins throughout.
+    let outcome = section.rows.first().and_then(|row| row.outcome.clone());
+    let outcome =
+        outcome.filter(|first| section.rows.iter().all(|row| row.outcome.as_ref() == Some(first)));
+    let is_folded = section.rows.len() < section.count;
+    for row in section.rows {
+        lines.push(match row.family {
+            Some((family, count)) => format!("  {count} in {family}, such as {}", row.name),
+            None => format!("  {}", row.name),
+        });
+        let accepted = row.accepted.map(|reason| format!("accepted: {reason}"));
+        let notes = [Some(row.particulars), row.outcome.filter(|_| outcome.is_none()), accepted];
+        lines.push(format!("      {}", notes.into_iter().flatten().collect::<Vec<_>>().join("; ")));
+    }
+    match section.left_out {
+        0 if is_folded => lines.push("  --all lists each".into()),
+        0 => {}
+        count => lines.push(format!("  and {count} more; --all lists each")),
+    }
+    lines.extend(outcome.map(|outcome| format!("  winner: {outcome}")));
+    lines.push(format!("  effect: {}", description.effect));
+    lines.extend([format!("  fix: {}", description.fix), String::new()]);
+    lines
+}
+
+fn matrix_lines(matrix: Matrix) -> Vec<String> {
+    let widest = matrix.counts.iter().flatten().max().map_or(0, |count| count.to_string().len());
+    let width = widest.max(2) + 1;
+    let numbers = (1..=matrix.parties.len()).map(|number| format!("{number:width$}"));
+    let mut lines = vec![
+        "findings that each pair shares:".into(),
+        format!("    {}", String::from_iter(numbers)),
+    ];
+    for (index, (party, counts)) in matrix.parties.iter().zip(&matrix.counts).enumerate() {
+        let cell = |&count: &usize| match count {
+            0 => format!("{:>width$}", "."),
+            _ => format!("{count:width$}"),
+        };
+        lines.push(format!(
+            "{:4}{}  {party}",
+            index + 1,
+            String::from_iter(counts.iter().map(cell))
+        ));
+    }
+    lines.extend(
+        (matrix.left_out > 0).then(|| format!("  and {}", counted(matrix.left_out, "other party"))),
+    );
+    lines.push(String::new());
+    lines
+}
