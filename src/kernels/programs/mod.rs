@@ -195,7 +195,7 @@ impl<'a> Linker<'a> {
         if let Against::Package { folder: package } = self.against {
             let adopted = self.built.folder.join(&folder).join("adopted.a");
             let map = |library: &&BuiltLibrary| {
-                package.join(format!("share/symfence/{}.map", library.name))
+                package.join(format!("share/symfence/{}.map", self.stem(library)))
             };
             let maps: Vec<_> = libraries.iter().map(map).collect();
             isolate::adopt(&objects, &maps, &adopted)?.warnings.iter().for_each(console::warn);
@@ -231,13 +231,15 @@ impl<'a> Linker<'a> {
         flags.iter().map(|flag| self.expand(flag)).collect()
     }
 
+    /// `libte_mha_fwd`
+    fn stem(&self, library: &BuiltLibrary) -> String {
+        format!("lib{}_{}_{}", self.identity.namespace, self.identity.name, library.name)
+    }
+
     fn inputs(&self, program: &Compiled) -> Vec<PathBuf> {
         let file = |library: &&BuiltLibrary| match self.against {
             Against::Plain { .. } => library.file.path().to_owned(),
-            Against::Package { folder } => {
-                let Identity { namespace, name, .. } = self.identity;
-                folder.join(format!("lib/lib{namespace}_{name}_{}.a", library.name))
-            }
+            Against::Package { folder } => folder.join(format!("lib/{}.a", self.stem(library))),
         };
         program.libraries.iter().map(file).collect()
     }

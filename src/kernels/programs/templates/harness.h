@@ -146,7 +146,6 @@ inline bool agrees(const char *name, const Values &got, const Values &wanted, co
     for (std::size_t i = 0; i < wanted.size(); ++i) {
         largest = std::max<double>(largest, std::fabs(wanted[i]));
         error = std::isfinite(got[i]) ? std::max<double>(error, std::fabs(got[i] - wanted[i])) : INFINITY;
-        if (std::isinf(error)) break;
     }
     const double limit = std::ldexp(roundings * largest, -format.fraction_bits);
     std::printf("%s: largest error %.3g, limit %.3g: %s\n", name, error, limit, error <= limit ? "ok" : "WRONG");
