@@ -14,10 +14,12 @@ prebuilt:
       # What users may call. Everything else is renamed and hidden.
       exports: ["example_*"]
       # keep: [shared_registry]   # names that must stay one per process
+      # fence_imports: [on_error] # weak hooks that another copy must not supply
       # link_flags: [-lz]         # what the library itself needs
 
   # Files, or folders whose contents are copied. Users write #include <NAMESPACE/example.h>.
   headers: [example.h]
+  # driver: aarch64-linux-gnu-g++   # the compiler that links the shared objects
   # license: MIT
   # license_files: [LICENSE]
 

@@ -4,6 +4,7 @@ mod batch;
 mod built;
 mod code_objects;
 mod compile;
+pub mod doctor;
 mod download;
 pub mod facade;
 mod folder;

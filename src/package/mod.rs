@@ -1,1 +1,105 @@
-//! package
+//! Versioned packages: making, verifying and comparing them.
+
+mod assemble;
+mod contents;
+mod date;
+pub mod diff;
+mod from_kernels;
+mod from_prebuilt;
+mod headers;
+mod integrity;
+mod layout;
+mod manifest;
+mod opened;
+mod publish;
+mod sbom;
+mod shared_object;
+mod tarball;
+mod template;
+mod tree;
+mod usage;
+mod verify;
+mod wheel;
+
+use std::path::PathBuf;
+
+use crate::error::{Error, Result};
+use crate::kernels::{self, BuildOptions};
+use crate::name::Namespace;
+use crate::output::Staging;
+use crate::policy::{Policy, Version};
+use date::Date;
+use layout::Identity;
+use publish::{Destination, publish};
+
+pub use manifest::Manifest;
+pub use publish::{Outcome, Published};
+pub use verify::verify;
+
+pub struct Options {
+    pub out: PathBuf,
+    /// These two override the policy's.
+    pub namespace: Option<Namespace>,
+    pub version: Option<Version>,
+    pub wants_wheel: bool,
+    pub wants_programs: bool,
+    pub build: BuildOptions,
+}
+
+pub fn make(policy: &Policy, options: Options) -> Result<Outcome> {
+    let refuse = |cause: &str, remedy: &str| Err(Error::new(&policy.origin, cause, remedy));
+    let destination = Destination {
+        out: options.out.clone(),
+        wants_wheel: options.wants_wheel,
+        date: Date::from_environment()?,
+    };
+    match (&policy.prebuilt, &policy.aiter) {
+        (None, None) => refuse(
+            "has no `aiter` or `prebuilt` section, so there is nothing to package",
+            "add one, or use its rules with `symfence check --policy`",
+        ),
+        (Some(_), Some(_)) => refuse("has both `aiter` and `prebuilt`", "make it two policies"),
+        (Some(_), None) if options.wants_programs => {
+            refuse("packages prebuilt archives, which have no programs", "leave out --programs")
+        }
+        (Some(prebuilt), None) => {
+            let contents = from_prebuilt::contents(policy, prebuilt, identity(policy, &options)?)?;
+            publish(&contents, &destination)
+        }
+        (None, Some(_)) => build_and_publish(policy, options, &destination),
+    }
+}
+
+fn build_and_publish(
+    policy: &Policy,
+    options: Options,
+    destination: &Destination,
+) -> Result<Outcome> {
+    let identity = identity(policy, &options)?;
+    // Hours of compiling should not end at a folder that cannot be written.
+    let nearest = options.out.ancestors().find(|folder| folder.exists());
+    drop(Staging::inside(nearest.unwrap_or(".".as_ref()))?);
+    let built = kernels::build(policy, &BuildOptions { needs_archives: true, ..options.build })?;
+    let contents = from_kernels::contents(policy, &built, identity)?;
+    let mut outcome = publish(&contents, destination)?;
+    if let (Outcome::Published(published, _), true) = (&mut outcome, options.wants_programs) {
+        let identity = &contents.identity;
+        let folder = options.out.join(format!("{identity}-programs"));
+        published.programs =
+            kernels::programs::link_packaged(&built, policy, identity, &published.folder, &folder)?;
+    }
+    Ok(outcome)
+}
+
+fn identity(policy: &Policy, options: &Options) -> Result<Identity> {
+    let lacks = |key, remedy| Error::new(&policy.origin, format!("has no `{key}`"), remedy);
+    let namespace = options.namespace.clone().or(policy.namespace.clone());
+    Ok(Identity {
+        namespace: namespace.ok_or_else(|| lacks("namespace", "add one, or give --namespace"))?,
+        name: policy
+            .name
+            .clone()
+            .ok_or_else(|| lacks("name", "add the library's, in lower case"))?,
+        version: options.version.clone().unwrap_or(policy.version.clone()),
+    })
+}

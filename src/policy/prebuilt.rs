@@ -13,6 +13,8 @@ pub struct Prebuilt {
     /// A file goes to `include/NS/`, and so do the contents of a folder.
     #[serde(default)]
     pub headers: Vec<PathBuf>,
+    /// The compiler that links the shared objects: a name on `PATH`, or a path.
+    pub driver: Option<PathBuf>,
     /// An SPDX expression.
     pub license: Option<String>,
     #[serde(default)]

@@ -1,0 +1,204 @@
+//! What changed between two releases, and whether that breaks their users.
+
+mod surface;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::name;
+use surface::{Release, Surface};
+
+#[derive(Serialize)]
+pub struct Diff {
+    /// Some library breaks its users and keeps its SONAME.
+    pub needs_new_soname: bool,
+    pub libraries: Vec<LibraryDiff>,
+}
+
+#[derive(Serialize)]
+pub struct LibraryDiff {
+    pub name: String,
+    /// None for a library that one package lacks.
+    pub old: Option<Summary>,
+    pub new: Option<Summary>,
+    pub breaks: bool,
+    pub needs_new_soname: bool,
+    pub changes: Vec<Change>,
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub soname: Option<String>,
+    pub size: u64,
+}
+
+#[derive(Serialize)]
+pub struct Change {
+    pub aspect: Aspect,
+    pub change: Direction,
+    pub name: String,
+    /// The raw name, where `name` is demangled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub symbol: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub old: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub new: Option<String>,
+    pub breaks: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Aspect {
+    Machine,
+    Export,
+    SymbolVersion,
+    VersionedExport,
+    Signature,
+    Layout,
+    Field,
+    Enumerator,
+    Architecture,
+    Shapes,
+    Needed,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Direction {
+    Added,
+    Removed,
+    Changed,
+}
+
+impl std::fmt::Display for Aspect {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl std::fmt::Display for Direction {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+pub fn diff(old: &Path, new: &Path) -> Result<Diff> {
+    let libraries: Vec<_> = match (Release::read(old)?, Release::read(new)?) {
+        (Release::Library(before), Release::Library(after)) => {
+            let name = new.file_name().unwrap_or_default().to_string_lossy();
+            vec![compare(&name, &before, &after)]
+        }
+        (Release::Package(before), Release::Package(after)) => {
+            let majors = |surfaces: Vec<&Surface>| -> BTreeSet<_> {
+                surfaces.into_iter().map(|surface| surface.major_version.clone()).collect()
+            };
+            let same_major = majors(before.values().collect()) == majors(after.values().collect());
+            let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
+            let one = |name: &String| match (before.get(name), after.get(name)) {
+                (Some(before), Some(after)) => compare(name, before, after),
+                (before, after) => LibraryDiff {
+                    name: name.clone(),
+                    old: before.map(summary),
+                    new: after.map(summary),
+                    breaks: after.is_none(),
+                    needs_new_soname: after.is_none() && same_major,
+                    changes: Vec::new(),
+                },
+            };
+            names.into_iter().map(one).collect()
+        }
+        _ => {
+            let subject = format!("{} and {}", old.display(), new.display());
+            let cause = "one is a package and the other a library";
+            return Err(Error::new(subject, cause, "give two packages, or two libraries"));
+        }
+    };
+    Ok(Diff { needs_new_soname: libraries.iter().any(|one| one.needs_new_soname), libraries })
+}
+
+fn summary(surface: &Surface) -> Summary {
+    Summary { soname: surface.soname.clone(), size: surface.size }
+}
+
+fn compare(name: &str, old: &Surface, new: &Surface) -> LibraryDiff {
+    let keys: BTreeSet<_> = old.facts.keys().chain(new.facts.keys()).collect();
+    let mut changes: Vec<_> = keys.into_iter().filter_map(|key| change(key, old, new)).collect();
+    changes.sort_by_key(|change| !change.breaks);
+    let breaks = changes.iter().any(|change| change.breaks);
+    let is_renamed = match (&old.soname, &new.soname) {
+        (None, None) => new.major_version.is_some() && old.major_version != new.major_version,
+        (before, after) => after.is_some() && before != after,
+    };
+    LibraryDiff {
+        name: name.into(),
+        old: Some(summary(old)),
+        new: Some(summary(new)),
+        breaks,
+        needs_new_soname: breaks && !is_renamed,
+        changes,
+    }
+}
+
+fn change(key: &(Aspect, String), old: &Surface, new: &Surface) -> Option<Change> {
+    let (aspect, name) = key;
+    let direction = match (old.facts.get(key), new.facts.get(key)) {
+        (before, after) if before == after => return None,
+        (None, _) => Direction::Added,
+        (_, None) => Direction::Removed,
+        _ => Direction::Changed,
+    };
+    let breaks = match (aspect, direction) {
+        (Aspect::Needed | Aspect::Shapes, _) => false,
+        // Even a field in what was padding is one that old callers leave unset.
+        (Aspect::Field, Direction::Added) => {
+            let record = name.rsplit_once('.').map_or("", |(record, _)| record);
+            old.facts.contains_key(&(Aspect::Layout, record.into()))
+        }
+        // Programs that are already linked ask for a name with its version.
+        (Aspect::Export, _) if is_kept_as_old_version(name, old, new) => false,
+        (_, direction) => direction != Direction::Added,
+    };
+    if *aspect == Aspect::VersionedExport && is_told_elsewhere(name, direction, old, new) {
+        return None;
+    }
+    let is_symbol = matches!(aspect, Aspect::Export | Aspect::VersionedExport);
+    let shown = if is_symbol { name::display(name.as_bytes()) } else { name.clone() };
+    let value = |surface: &Surface| surface.facts.get(key).filter(|v| !v.is_empty()).cloned();
+    Some(Change {
+        aspect: *aspect,
+        change: direction,
+        symbol: is_symbol.then(|| name.clone()),
+        name: shown,
+        old: value(old),
+        new: value(new),
+        breaks,
+    })
+}
+
+/// Every version that `export` had is still there, and unchanged.
+fn is_kept_as_old_version(export: &str, old: &Surface, new: &Surface) -> bool {
+    let start = format!("{export}@");
+    let from_here = old.facts.range((Aspect::VersionedExport, start.clone())..);
+    let mut versions = from_here
+        .take_while(|((aspect, name), _)| {
+            *aspect == Aspect::VersionedExport && name.starts_with(&start)
+        })
+        .peekable();
+    versions.peek().is_some() && versions.all(|(key, kind)| new.facts.get(key) == Some(kind))
+}
+
+/// A change to the export itself, or to the whole version, already says it.
+fn is_told_elsewhere(versioned: &str, direction: Direction, old: &Surface, new: &Surface) -> bool {
+    let (export, version) = versioned.rsplit_once('@').unwrap_or_default();
+    let was_changed = |aspect, name: &str| {
+        let key = (aspect, name.to_owned());
+        old.facts.get(&key).is_some_and(|before| new.facts.get(&key) != Some(before))
+    };
+    direction == Direction::Added
+        || was_changed(Aspect::Export, export)
+        || was_changed(Aspect::SymbolVersion, version)
+}

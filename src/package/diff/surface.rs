@@ -1,0 +1,187 @@
+//! Everything about a release that its users depend on, as facts that can be compared.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::Aspect;
+use crate::audit::{self, Inputs};
+use crate::console;
+use crate::elf::{self, Kind, Linked, Object, Stamp, Symbol, SymbolKind, Target, Visibility};
+use crate::error::{Error, Result};
+use crate::input::{self, Member};
+use crate::kernels::facade::Interface;
+use crate::name;
+use crate::package::integrity::{self, Condition};
+use crate::package::manifest::KernelRecord;
+use crate::package::opened::Opened;
+use crate::package::shared_object::{self, text};
+
+pub enum Release {
+    Package(BTreeMap<String, Surface>),
+    Library(Surface),
+}
+
+#[derive(Default)]
+pub struct Surface {
+    pub soname: Option<String>,
+    /// From its note: all that an archive has in a SONAME's place.
+    pub major_version: Option<String>,
+    pub size: u64,
+    pub facts: BTreeMap<(Aspect, String), String>,
+}
+
+impl Release {
+    pub fn read(path: &Path) -> Result<Self> {
+        let Some(package) = Opened::if_package(path)? else {
+            return Surface::read(path, path).map(Self::Library);
+        };
+        let Condition::Intact(manifest) = integrity::examine(&package.root, path)? else {
+            let cause = "differs from its own manifest, so it cannot stand for a release";
+            return Err(Error::new(path.display(), cause, "see what `symfence verify` says of it"));
+        };
+        let mut libraries = BTreeMap::new();
+        for library in &manifest.libraries {
+            let shared = &library.shared;
+            let mut surface = Surface::read(&package.root.join(shared), &path.join(shared))?;
+            library.kernels.iter().for_each(|kernels| surface.add_kernels(kernels));
+            libraries.insert(library.name.to_string(), surface);
+        }
+        Ok(Self::Package(libraries))
+    }
+}
+
+impl Surface {
+    fn read(path: &Path, label: &Path) -> Result<Self> {
+        let library = input::Library::open(path)?;
+        let mut surface = Self::default();
+        let mut hides_exports = false;
+        for member in library.members() {
+            let subject =
+                if library.is_archive() { member.to_string() } else { label.display().to_string() };
+            hides_exports |= surface.add_member(&member).map_err(|fault| fault.at(subject))?;
+        }
+        let inputs = Inputs::open_as([(path.to_owned(), label.display().to_string())], &[])?;
+        for file in audit::inspect(&inputs)?.files {
+            file.gpu_code.keys().for_each(|name| surface.add(Aspect::Architecture, name, ""));
+        }
+        if hides_exports {
+            console::warn(format!(
+                "{}: a packaged archive hides its exports, so those with a fence suffix are not \
+                 compared; compare the packages or the shared objects",
+                label.display()
+            ));
+        }
+        Ok(surface)
+    }
+
+    /// Says whether the member belongs to a packaged archive.
+    fn add_member(&mut self, member: &Member) -> Result<bool, elf::Fault> {
+        self.size += member.bytes.len() as u64;
+        let is_linked = Target::of(member.bytes)?.1 == Kind::Linked;
+        let file = if is_linked {
+            self.add_linked(Linked::parse(member.bytes)?)
+        } else {
+            self.add_object(Object::parse(member.bytes)?)
+        };
+        self.add(Aspect::Machine, file.target.to_string(), "");
+        let version = Stamp::read(&file)?.into_iter().find_map(|s| s.namespace.zip(s.version));
+        if let Some((namespace, version)) = &version {
+            let major = version.split('.').next().unwrap_or_default();
+            self.major_version = Some(format!("{namespace} {major}"));
+        }
+        Ok(version.is_some() && !is_linked)
+    }
+
+    fn add_linked<'a>(&mut self, linked: Linked<'a>) -> elf::File<'a> {
+        self.soname = linked.soname.map(text);
+        for needed in &linked.needed {
+            self.add(Aspect::Needed, text(needed), "");
+        }
+        for version in &linked.versions {
+            let aspect = version.needed_from.map_or(Aspect::SymbolVersion, |_| Aspect::Needed);
+            if Some(version.name) != linked.soname {
+                self.add(aspect, text(version.name), "");
+            }
+        }
+        for export in shared_object::exports(&linked) {
+            let version = export.version.map(|version| text(version.name));
+            self.add_export(&export.symbol, version, export.is_hidden_version);
+        }
+        linked.file
+    }
+
+    fn add_object<'a>(&mut self, object: Object<'a>) -> elf::File<'a> {
+        for (_, symbol) in object.globals().filter(|(_, symbol)| symbol.is_defined()) {
+            let is_internal =
+                symbol.visibility() == Visibility::Hidden && name::fence_of(symbol.name).is_some();
+            if !is_internal {
+                self.add_export(symbol, None, false);
+            }
+        }
+        object.file
+    }
+
+    fn add_export(&mut self, symbol: &Symbol, version: Option<String>, is_old_version: bool) {
+        // Whoever uses such a name has a copy of it too.
+        let is_copy = symbol.binding() != elf::Binding::Global
+            && (name::is_runtime_only(symbol.name) || symbol.name.starts_with(b"DW.ref."));
+        if is_copy {
+            return;
+        }
+        let kind = match symbol.kind() {
+            SymbolKind::Data => format!("data of {} bytes", symbol.size()),
+            SymbolKind::ThreadLocal => format!("thread-local data of {} bytes", symbol.size()),
+            _ => "function".into(),
+        };
+        if let Some(version) = version {
+            self.add(Aspect::VersionedExport, format!("{}@{version}", text(symbol.name)), &kind);
+        }
+        if !is_old_version {
+            self.add(Aspect::Export, text(symbol.name), kind);
+        }
+    }
+
+    fn add_kernels(&mut self, kernels: &KernelRecord) {
+        for architecture in &kernels.architectures {
+            self.add(Aspect::Architecture, architecture, "");
+        }
+        for served in &kernels.serves {
+            for shape in &served.shapes {
+                let (family, on) = (&served.kernels, served.architectures.join(","));
+                let terms =
+                    shape.iter().map(|(term, values)| format!(" {term}={}", values.join(",")));
+                self.add(
+                    Aspect::Shapes,
+                    format!("{family} on {on}:{}", String::from_iter(terms)),
+                    "",
+                );
+            }
+        }
+        self.add_interface(&kernels.interface);
+    }
+
+    fn add_interface(&mut self, interface: &Interface) {
+        for function in &interface.functions {
+            self.add(Aspect::Signature, &function.signature, "");
+        }
+        for record in &interface.structs {
+            let shape = format!("{} bytes, aligned to {}", record.size, record.align);
+            self.add(Aspect::Layout, &record.name, shape);
+            for field in &record.fields {
+                let place =
+                    format!("{}, {} bytes at offset {}", field.spelled, field.size, field.offset);
+                self.add(Aspect::Field, format!("{}.{}", record.name, field.name), place);
+            }
+        }
+        for enumeration in &interface.enums {
+            for value in &enumeration.values {
+                let name = format!("{}::{}", enumeration.name, value.name);
+                self.add(Aspect::Enumerator, name, value.value.to_string());
+            }
+        }
+    }
+
+    fn add(&mut self, aspect: Aspect, name: impl Into<String>, value: impl Into<String>) {
+        self.facts.insert((aspect, name.into()), value.into());
+    }
+}

@@ -1,0 +1,113 @@
+//! The contents of a package of kernel libraries that symfence built.
+
+use super::contents::{Contents, Headers, Library, Runtime};
+use super::layout::Identity;
+use super::manifest::{KernelRecord, Served, Source, Toolchain};
+use crate::error::Result;
+use crate::kernels::facade::{self, LibraryFacade};
+use crate::kernels::{self, Built, BuiltLibrary};
+use crate::name::Pattern;
+use crate::policy::Policy;
+
+const HIP: Runtime = Runtime {
+    name: "HIP",
+    soname_prefix: "libamdhip64.so",
+    root_variable: "ROCM_PATH",
+    usual_root: "/opt/rocm",
+};
+
+pub fn contents(policy: &Policy, built: &Built, identity: Identity) -> Result<Contents> {
+    let facade = facade::generate(built, &identity)?;
+    let mut files = Vec::new();
+    for (project, license) in &built.source.licenses {
+        files.push((format!("licenses/{project}/LICENSE"), license.clone()));
+    }
+    for (inside, file) in facade.libraries.iter().flat_map(|library| &library.installed) {
+        files.push((format!("lib/{}", inside.display()), file.clone()));
+    }
+    let libraries = built.libraries.iter().zip(facade.libraries);
+    let libraries = libraries.map(|(plain, facade)| library(built, plain, facade));
+    let toolchain = &built.toolchain;
+    Ok(Contents {
+        identity,
+        sources: sources(&built.source),
+        source_sha256: built.source.sha256.clone(),
+        toolchain: Some(Toolchain {
+            compiler: toolchain.version.clone(),
+            hip_version: toolchain.hip_version.clone(),
+            compile_only: toolchain.compile_only,
+        }),
+        libraries: libraries.collect::<Result<_>>()?,
+        headers: Headers::Facade(facade.headers),
+        files,
+        tests: facade.tests,
+        driver: None,
+        runtime: Some(HIP),
+        rules: policy.check.clone().unwrap_or_default(),
+    })
+}
+
+/// The tree, then each further project whose licence it carries.
+fn sources(tree: &kernels::Source) -> Vec<Source> {
+    let pinned = tree.origin.split_once("==");
+    let whole = Source {
+        name: pinned.map_or(&*tree.origin, |(project, _)| project).into(),
+        version: tree.version.clone(),
+        sha256: tree.wheel_sha256.clone(),
+        license: tree.license.clone(),
+        purl: pinned.map(|(project, version)| format!("pkg:pypi/{project}@{version}")),
+    };
+    let projects = tree.licenses.iter().map(|(project, _)| Source {
+        name: project.clone(),
+        license: tree.license.clone(),
+        ..Source::default()
+    });
+    std::iter::once(whole).chain(projects).collect()
+}
+
+fn library(built: &Built, plain: &BuiltLibrary, facade: LibraryFacade) -> Result<Library> {
+    let sets = plain.code_objects.iter().flat_map(|code_objects| &code_objects.sets);
+    let code_objects = sets.map(|set| {
+        let hashes = set.files.iter().map(|file| (file.name.clone(), file.sha256.clone()));
+        (set.architecture.to_string(), hashes.collect())
+    });
+    Ok(Library {
+        name: Some(plain.name.clone()),
+        inputs: [vec![plain.file.archive()?.to_owned()], facade.objects].concat(),
+        exports: facade.exports.iter().map(|name| pattern(name)).collect::<Result<_>>()?,
+        keep: Vec::new(),
+        fence_imports: Vec::new(),
+        redirects: facade.redirects,
+        link_args: built.toolchain.link_args(),
+        system_libraries: Vec::new(),
+        kernels: Some(KernelRecord {
+            architectures: texts(&built.architectures),
+            enable_ck: plain.enable_ck,
+            flags: plain.flags.clone(),
+            dropped_flags: plain.dropped_flags.clone(),
+            serves: plain.serves.iter().map(served).collect(),
+            code_objects: code_objects.collect(),
+            interface: facade.interface,
+        }),
+    })
+}
+
+fn pattern(name: &str) -> Result<Pattern> {
+    name.parse().map_err(|why| crate::error::Error::new(name, why, "choose another namespace"))
+}
+
+fn served(served: &kernels::Served) -> Served {
+    let shapes = served.shapes.iter().map(|selection| {
+        selection.iter().map(|(term, values)| (term.to_string(), values.0.clone())).collect()
+    });
+    Served {
+        kernels: served.kernels.to_string(),
+        architectures: texts(&served.architectures),
+        shapes: shapes.collect(),
+        filter: served.filter.clone(),
+    }
+}
+
+fn texts(items: &[impl ToString]) -> Vec<String> {
+    items.iter().map(ToString::to_string).collect()
+}

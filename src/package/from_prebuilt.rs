@@ -1,0 +1,142 @@
+//! The contents of a package of archives that something else built.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::contents::{Contents, Headers, Library};
+use super::layout::Identity;
+use super::manifest::Source;
+use crate::digest;
+use crate::error::{Error, IoContext, Result};
+use crate::input;
+use crate::policy::{Policy, Prebuilt, PrebuiltLibrary};
+
+pub fn contents(policy: &Policy, prebuilt: &Prebuilt, identity: Identity) -> Result<Contents> {
+    validate(policy, prebuilt)?;
+    let libraries = prebuilt.libraries.iter().map(|spec| library(policy, spec));
+    let libraries: Vec<_> = libraries.collect::<Result<_>>()?;
+    let inputs = libraries.iter().flat_map(|library| &library.inputs);
+    let sources: Vec<_> = inputs.map(|path| source(path, prebuilt)).collect::<Result<_>>()?;
+    let hashes: String = sources.iter().flat_map(|source| source.sha256.as_deref()).collect();
+    let licenses = gather(&policy.folder, &prebuilt.license_files)?;
+    Ok(Contents {
+        identity,
+        sources,
+        source_sha256: digest::sha256_of(hashes.as_bytes()),
+        toolchain: None,
+        libraries,
+        headers: Headers::Original(gather(&policy.folder, &prebuilt.headers)?),
+        files: licenses
+            .into_iter()
+            .map(|(name, file)| (format!("licenses/{name}"), file))
+            .collect(),
+        tests: Vec::new(),
+        driver: prebuilt.driver.clone().map(|driver| match driver.components().count() {
+            1 => driver,
+            _ => policy.folder.join(driver),
+        }),
+        runtime: None,
+        rules: policy.check.clone().unwrap_or_default(),
+    })
+}
+
+fn validate(policy: &Policy, prebuilt: &Prebuilt) -> Result<()> {
+    let refuse = |cause: &str, remedy: &str| Err(Error::new(&policy.origin, cause, remedy));
+    let libraries = &prebuilt.libraries;
+    let mut names: Vec<_> =
+        libraries.iter().flat_map(|one| &one.name).map(|n| n.as_str()).collect();
+    names.sort_unstable();
+    names.dedup();
+    if libraries.is_empty() {
+        refuse("prebuilt.libraries is empty", "list a library, with its inputs and exports")
+    } else if libraries.len() > 1 && names.len() < libraries.len() {
+        refuse("two libraries cannot be told apart", "give each a `name` of its own")
+    } else if libraries.iter().any(|library| library.inputs.is_empty()) {
+        refuse("a library has no inputs", "list its archives or objects under `inputs`")
+    } else if libraries.iter().any(|library| library.exports.is_empty()) {
+        refuse("a library has no exports", "list what users may call under `exports`")
+    } else {
+        Ok(())
+    }
+}
+
+fn library(policy: &Policy, spec: &PrebuiltLibrary) -> Result<Library> {
+    let (mut link_args, mut system_libraries) = (Vec::<OsString>::new(), Vec::new());
+    for flag in &spec.link_flags {
+        let refuse = |cause| {
+            let remedy = "write one flag an entry, with its value attached: [-Llib, -lz]";
+            Err(Error::new(&policy.origin, format!("link_flags: {flag:?} {cause}"), remedy))
+        };
+        if let Some(name) = flag.strip_prefix("-l") {
+            // The name is written into CMake and pkg-config files.
+            let is_plain = |c: char| c.is_ascii_alphanumeric() || "_+-.:".contains(c);
+            if name.is_empty() || !name.chars().all(is_plain) {
+                return refuse("does not name one library");
+            }
+            system_libraries.push(name.to_owned());
+        }
+        match flag.strip_prefix("-L") {
+            Some("") => return refuse("names no folder"),
+            Some(folder) => link_args.extend(["-L".into(), policy.folder.join(folder).into()]),
+            None => link_args.push(flag.into()),
+        }
+    }
+    Ok(Library {
+        name: spec.name.clone(),
+        inputs: spec.inputs.iter().map(|path| policy.folder.join(path)).collect(),
+        exports: spec.exports.clone(),
+        keep: spec.keep.clone(),
+        fence_imports: spec.fence_imports.clone(),
+        redirects: Vec::new(),
+        link_args,
+        system_libraries,
+        kernels: None,
+    })
+}
+
+fn source(path: &Path, prebuilt: &Prebuilt) -> Result<Source> {
+    // A thin archive's code is in the files that it names, and their paths are the builder's own.
+    let library = input::Library::open(path)?;
+    let sha256 = if library.paths().nth(1).is_some() {
+        let hashes: String = library.members().iter().map(|m| digest::sha256_of(m.bytes)).collect();
+        digest::sha256_of(hashes.as_bytes())
+    } else {
+        digest::sha256_of(&input::map(path)?)
+    };
+    Ok(Source {
+        name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        sha256: Some(sha256),
+        license: prebuilt.license.clone(),
+        ..Source::default()
+    })
+}
+
+/// Each file under its own name, and each folder's files, hidden ones aside, under their paths in it.
+fn gather(base: &Path, entries: &[PathBuf]) -> Result<Vec<(String, PathBuf)>> {
+    let mut files = Vec::new();
+    for entry in entries {
+        let entry = base.join(entry);
+        let is_folder = fs::metadata(&entry).reading(&entry)?.is_dir();
+        let start = if is_folder { &entry } else { crate::output::parent(&entry) };
+        let walk = walkdir::WalkDir::new(&entry).follow_links(true).sort_by_file_name().into_iter();
+        let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
+        let before = files.len();
+        for found in walk.filter_entry(|found| found.depth() == 0 || !is_hidden(found.file_name()))
+        {
+            let found = found.map_err(std::io::Error::from).reading(&entry)?;
+            if found.file_type().is_dir() {
+                continue;
+            }
+            let name = found.path().strip_prefix(start).ok().and_then(Path::to_str);
+            let name = name.ok_or_else(|| {
+                Error::new(found.path().display(), "its name is not UTF-8", "rename the file")
+            })?;
+            files.push((name.to_owned(), found.into_path()));
+        }
+        if files.len() == before {
+            return Err(Error::new(entry.display(), "holds no file", "correct the policy's path"));
+        }
+    }
+    Ok(files)
+}

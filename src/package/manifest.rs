@@ -1,0 +1,175 @@
+//! `manifest.json`: what a package is, what it was made from and what it holds.
+//!
+//! Readers ignore keys that they do not know, so that a key can be added within one format.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::layout::{InnerPath, MANIFEST};
+use crate::error::{Error, IoContext, Result};
+use crate::kernels::facade::Interface;
+use crate::name::Namespace;
+use crate::policy::{Rules, Version};
+
+pub const FORMAT: u64 = 1;
+const MAX_SIZE: u64 = 32 << 20;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u64,
+    pub generator: Generator,
+    pub namespace: Namespace,
+    pub name: Namespace,
+    pub version: Version,
+    /// As `uname -m` spells it.
+    pub machine: String,
+    /// What each library's note holds.
+    pub source_sha256: String,
+    pub sources: Vec<Source>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub toolchain: Option<Toolchain>,
+    pub libraries: Vec<Library>,
+    /// The rules that the libraries passed, and that `verify` holds them to.
+    pub check: Rules,
+    /// The SHA-256 of every file but this one and `SHA256SUMS`.
+    pub files: BTreeMap<InnerPath, String>,
+    pub links: BTreeMap<InnerPath, InnerPath>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Generator {
+    pub name: String,
+    pub version: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Source {
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+    /// An SPDX expression.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub license: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub purl: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Toolchain {
+    pub compiler: String,
+    pub hip_version: Option<String>,
+    /// Assembled from public packages, and not a ROCm release.
+    pub compile_only: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Library {
+    pub name: Namespace,
+    pub archive: InnerPath,
+    pub shared: InnerPath,
+    pub fence: String,
+    pub soname: String,
+    pub symbol_version: String,
+    pub needed: Vec<String>,
+    /// Every symbol that the shared object defines for others.
+    pub exports: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernels: Option<KernelRecord>,
+}
+
+/// How a library of GPU kernels was built, and what it serves.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct KernelRecord {
+    pub architectures: Vec<String>,
+    pub flags: Vec<String>,
+    pub dropped_flags: Vec<String>,
+    pub enable_ck: bool,
+    pub serves: Vec<Served>,
+    /// SHA-256 by architecture and file.
+    pub code_objects: BTreeMap<String, BTreeMap<String, String>>,
+    pub interface: Interface,
+}
+
+/// The calls that one family of kernels answers.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Served {
+    pub kernels: String,
+    pub architectures: Vec<String>,
+    /// Each stands for every combination of its terms' values.
+    pub shapes: Vec<BTreeMap<String, Vec<String>>>,
+    /// A generator's own filter, which may narrow the shapes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filter: Option<String>,
+}
+
+impl Generator {
+    pub fn this() -> Self {
+        Self { name: env!("CARGO_PKG_NAME").into(), version: env!("CARGO_PKG_VERSION").into() }
+    }
+}
+
+impl Manifest {
+    /// `label` is what the user calls the package.
+    pub fn parse(bytes: &[u8], label: &Path) -> Result<Self> {
+        Self::refuse_other_format(bytes, label)?;
+        let refuse = |fault: String| {
+            let cause = format!("is not a symfence manifest: {fault:.300}");
+            Error::new(label.join(MANIFEST).display(), cause, "fetch the package again")
+        };
+        let manifest: Self = serde_json::from_slice(bytes).map_err(|e| refuse(e.to_string()))?;
+        // Only a listed file is known to be neither a link nor behind one.
+        let paths = || manifest.libraries.iter().flat_map(|one| [&one.archive, &one.shared]);
+        let unlisted = paths().find(|path| !manifest.files.contains_key(path));
+        match unlisted {
+            Some(path) => Err(refuse(format!("the library {path} is not among its files"))),
+            None if manifest.libraries.is_empty() => Err(refuse("it has no library".into())),
+            None => Ok(manifest),
+        }
+    }
+
+    pub fn refuse_other_format(bytes: &[u8], label: &Path) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Numbered {
+            format: u64,
+        }
+        match serde_json::from_slice(bytes) {
+            Ok(Numbered { format }) if !(1..=FORMAT).contains(&format) => Err(Error::new(
+                label.join(MANIFEST).display(),
+                format!(
+                    "is a manifest of format {format}, and this symfence reads format {FORMAT}"
+                ),
+                "use a symfence at least as new as the one that made the package",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn to_json(&self) -> Result<String> {
+        let json = serde_json::to_string_pretty(self).map_err(io::Error::from);
+        Ok(json.writing(MANIFEST)? + "\n")
+    }
+}
+
+/// Reads the manifest or the sums: a regular file of bounded size.
+pub fn read_record(root: &Path, label: &Path, name: &str) -> Result<Vec<u8>> {
+    let (path, shown) = (root.join(name), label.join(name));
+    if !fs::symlink_metadata(&path).is_ok_and(|file| file.is_file()) {
+        let remedy = "give the folder or .tar.gz that `symfence package` wrote";
+        return Err(Error::new(label.display(), format!("is not a package: no {name}"), remedy));
+    }
+    let mut bytes = Vec::new();
+    File::open(&path)
+        .and_then(|file| file.take(MAX_SIZE + 1).read_to_end(&mut bytes))
+        .reading(&shown)?;
+    if bytes.len() as u64 > MAX_SIZE {
+        let cause = format!("is larger than the limit of {} MiB", MAX_SIZE >> 20);
+        return Err(Error::new(shown.display(), cause, "fetch the package again"));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,40 @@
+//! A package that a user names: a folder, or a tarball unpacked for the time being.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::tarball;
+use crate::error::{Error, IoContext, Result};
+use crate::input;
+use crate::output::Staging;
+
+pub struct Opened {
+    pub root: PathBuf,
+    _unpacked: Option<Staging>,
+}
+
+impl Opened {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::if_package(path)?.ok_or_else(|| {
+            let remedy = if path.extension().is_some_and(|extension| extension == "whl") {
+                "install the wheel, and give the folder that `python -m NS_NAME --prefix` prints"
+            } else {
+                "give the folder or .tar.gz that `symfence package` wrote; `check` takes libraries"
+            };
+            Error::new(path.display(), "is not a package's folder or tarball", remedy)
+        })
+    }
+
+    /// Gives nothing for a file of another kind.
+    pub fn if_package(path: &Path) -> Result<Option<Self>> {
+        if fs::metadata(path).reading(path)?.is_dir() {
+            return Ok(Some(Self { root: path.to_owned(), _unpacked: None }));
+        }
+        if !input::map(path)?.starts_with(b"\x1f\x8b") {
+            return Ok(None);
+        }
+        let staging = Staging::inside(&std::env::temp_dir())?;
+        let root = tarball::unpack(path, &staging.path("unpacked"))?;
+        Ok(Some(Self { root, _unpacked: Some(staging) }))
+    }
+}

@@ -1,0 +1,100 @@
+//! Makes a package out of sight, checks it, and only then puts it in place.
+
+use std::path::{Path, PathBuf};
+
+use super::assemble::assemble;
+use super::contents::Contents;
+use super::date::Date;
+use super::layout::{MANIFEST, SUMS};
+use super::manifest::Manifest;
+use super::tarball::Tarball;
+use super::tree::{self, Tree};
+use super::{integrity, sbom, verify, wheel};
+use crate::audit::Report;
+use crate::error::{Error, IoContext, Result};
+use crate::output::{self, FolderLock, Staging};
+
+pub struct Destination {
+    pub out: PathBuf,
+    pub wants_wheel: bool,
+    pub date: Date,
+}
+
+pub enum Outcome {
+    /// The report may hold warnings.
+    Published(Box<Published>, Report<'static>),
+    Refused(Report<'static>),
+}
+
+pub struct Published {
+    pub folder: PathBuf,
+    pub tarball: PathBuf,
+    pub wheel: Option<PathBuf>,
+    pub programs: Vec<PathBuf>,
+    /// False if the folder and the tarball were already so.
+    pub changed: bool,
+    pub manifest: Manifest,
+}
+
+pub fn publish(contents: &Contents, destination: &Destination) -> Result<Outcome> {
+    let Destination { out, wants_wheel, date } = destination;
+    let name = contents.identity.to_string();
+    let (folder, tarball) = (out.join(&name), out.join(format!("{name}.tar.gz")));
+    refuse_replacing(&folder, contents)?;
+    output::refuse_overwriting(&tarball, contents.input_files())?;
+
+    let staging = Staging::inside(out)?;
+    let tree = Tree { root: staging.path(&name) };
+    let mut manifest = assemble(&tree, contents)?;
+    sbom::write(&tree, &manifest, *date)?;
+    let listing = integrity::seal(&tree, &mut manifest)?;
+    let report = verify::check(&tree.root, &folder, &manifest)?;
+    if report.fails(false) {
+        return Ok(Outcome::Refused(report));
+    }
+
+    let _one_run_at_a_time = FolderLock::acquire(out)?;
+    // A stale wheel of the same name and version would pass for this package.
+    let wheel = Some(out.join(wheel::file_name(&contents.identity, &manifest)));
+    let wheel = wheel.filter(|path| *wants_wheel || path.exists());
+    let packer = Tarball { root: &tree.root, listing: &listing, folder: &name, date: *date };
+    let mut moves = Vec::new();
+    if !tree::list(&folder).is_ok_and(|existing| existing == listing) {
+        moves.push((name.as_str(), &folder));
+    }
+    if !packer.is_at(&tarball) {
+        packer.write(&staging.path("tarball")).writing(&tarball)?;
+        moves.push(("tarball", &tarball));
+    }
+    let changed = !moves.is_empty();
+    if let Some(path) = &wheel {
+        output::refuse_overwriting(path, contents.input_files())?;
+        let folders = (&*tree.root, &*staging.path("wheel-tree"));
+        wheel::write(&staging.path("wheel"), folders, &contents.identity, &manifest, *date)?;
+        moves.push(("wheel", path));
+    }
+    moves.into_iter().try_for_each(|(staged, place)| staging.publish(staged, place))?;
+    let published = Published { folder, tarball, wheel, programs: Vec::new(), changed, manifest };
+    Ok(Outcome::Published(published.into(), report))
+}
+
+/// The folder is replaced whole, so it must hold nothing but an earlier package.
+fn refuse_replacing(folder: &Path, contents: &Contents) -> Result<()> {
+    let Ok(existing) = folder.canonicalize() else { return Ok(()) };
+    let refuse = |cause: String| {
+        Err(Error::new(folder.display(), cause, "move it, or choose another --out"))
+    };
+    let is_inside =
+        |input: &&PathBuf| input.canonicalize().is_ok_and(|path| path.starts_with(&existing));
+    if let Some(input) = contents.input_files().find(is_inside) {
+        return refuse(format!(
+            "holds the input {}, and inputs are never changed",
+            input.display()
+        ));
+    }
+    let is_empty = folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    if !is_empty && ![MANIFEST, SUMS].iter().any(|name| folder.join(name).exists()) {
+        return refuse("exists and is not a package".into());
+    }
+    Ok(())
+}

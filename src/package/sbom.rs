@@ -1,0 +1,77 @@
+//! A CycloneDX 1.6 bill of materials: the package, its libraries and what they were made from.
+
+use std::fs::File;
+
+use serde_json::{Value, json};
+
+use super::date::Date;
+use super::layout::SBOM;
+use super::manifest::{Manifest, Source};
+use super::tree::Tree;
+use crate::digest;
+use crate::error::{IoContext, Result};
+
+const PACKAGE: &str = "package";
+
+pub fn write(tree: &Tree, manifest: &Manifest, date: Date) -> Result<()> {
+    let mut files = Vec::new();
+    for path in manifest.libraries.iter().flat_map(|library| [&library.archive, &library.shared]) {
+        let sha256 = File::open(tree.root.join(path)).and_then(digest::sha256).reading(path)?;
+        files.push(
+            json!({"type": "file", "bom-ref": path, "name": path, "hashes": hashes(&sha256)}),
+        );
+    }
+    let sources: Vec<_> = manifest.sources.iter().enumerate().map(component).collect();
+    let references: Vec<_> = sources.iter().map(|source| &source["bom-ref"]).collect();
+    let mut bom = json!({
+        "bomFormat": "CycloneDX",
+        "specVersion": "1.6",
+        "serialNumber": null,
+        "version": 1,
+        "metadata": {
+            "timestamp": date.rfc3339(),
+            "tools": {"components": [{
+                "type": "application",
+                "name": manifest.generator.name,
+                "version": manifest.generator.version,
+            }]},
+            "component": {
+                "type": "library",
+                "bom-ref": PACKAGE,
+                "name": format!("{}-{}", manifest.namespace, manifest.name),
+                "version": manifest.version,
+                "components": files,
+            },
+        },
+        "components": sources,
+        "dependencies": [{"ref": PACKAGE, "dependsOn": references}],
+    });
+    bom["serialNumber"] = serial_number(&bom.to_string()).into();
+    tree.write(SBOM, format!("{bom:#}\n"))
+}
+
+fn component((index, source): (usize, &Source)) -> Value {
+    let mut component =
+        json!({"type": "library", "bom-ref": format!("source-{index}"), "name": source.name});
+    let optional = [
+        ("version", source.version.as_deref().map(Value::from)),
+        ("purl", source.purl.as_deref().map(Value::from)),
+        ("hashes", source.sha256.as_deref().map(hashes)),
+        ("licenses", source.license.as_ref().map(|spdx| json!([{"expression": spdx}]))),
+    ];
+    for (key, value) in optional.into_iter().filter_map(|(key, value)| Some((key, value?))) {
+        component[key] = value;
+    }
+    component
+}
+
+fn hashes(sha256: &str) -> Value {
+    json!([{"alg": "SHA-256", "content": sha256}])
+}
+
+/// A UUID of version 5's form, from the contents, so that it is reproducible.
+fn serial_number(contents: &str) -> String {
+    let hex = digest::sha256_of(contents.as_bytes());
+    let (a, b, c, d, e) = (&hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..32]);
+    format!("urn:uuid:{a}-{b}-5{c}-8{d}-{e}")
+}

@@ -1,0 +1,181 @@
+//! A package as a `.tar.gz`: the same bytes from the same files, and unpacking that stays in place.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::path::{Component, Path, PathBuf};
+
+use flate2::Compression;
+use flate2::bufread::MultiGzDecoder;
+use flate2::write::GzEncoder;
+use tar::{EntryType, Header};
+
+use super::date::Date;
+use super::tree::{self, Entry, Listing};
+use crate::error::{Error, IoContext, Result};
+use crate::output;
+
+const MAX_UNPACKED_SIZE: u64 = 64 << 30;
+/// Debug information packs about tenfold, and a file of zeros a thousandfold.
+const MAX_EXPANSION: u64 = 200;
+/// What any tarball may unpack to, however small it is.
+const ALWAYS_ALLOWED_SIZE: u64 = 256 << 20;
+const MAX_ENTRIES: usize = 100_000;
+/// For the headers and long names before one entry, which the tar reader holds in memory.
+const MAX_HEADER_SIZE: u64 = 1 << 20;
+
+pub struct Tarball<'a> {
+    pub root: &'a Path,
+    pub listing: &'a Listing,
+    /// The one folder at the top.
+    pub folder: &'a str,
+    pub date: Date,
+}
+
+impl Tarball<'_> {
+    pub fn write(&self, path: &Path) -> io::Result<()> {
+        let packer = GzEncoder::new(BufWriter::new(File::create(path)?), Compression::default());
+        self.stream(packer)?.finish()?.flush()
+    }
+
+    /// Unpacking to compare is several times cheaper than packing again.
+    pub fn is_at(&self, path: &Path) -> bool {
+        let compare = |file| {
+            let mut rest = self.stream(Expecting(MultiGzDecoder::new(BufReader::new(file))))?.0;
+            rest.read(&mut [0])
+        };
+        matches!(File::open(path).and_then(compare), Ok(0))
+    }
+
+    fn stream<W: Write>(&self, sink: W) -> io::Result<W> {
+        let mut tar = tar::Builder::new(sink);
+        let header = |kind, mode, size| {
+            let mut header = Header::new_gnu();
+            header.set_entry_type(kind);
+            header.set_mode(mode);
+            header.set_size(size);
+            header.set_uid(0);
+            header.set_gid(0);
+            header.set_mtime(self.date.seconds);
+            header
+        };
+        let top = PathBuf::new();
+        for (path, entry) in std::iter::once((&top, &Entry::Folder)).chain(self.listing) {
+            let name = Path::new(self.folder).join(path);
+            match entry {
+                Entry::Folder => {
+                    let mut header = header(EntryType::Directory, tree::mode(true), 0);
+                    tar.append_data(&mut header, name.join(""), io::empty())?;
+                }
+                Entry::File { size, executable, .. } => {
+                    let mut header = header(EntryType::Regular, tree::mode(*executable), *size);
+                    tar.append_data(&mut header, name, File::open(self.root.join(path))?)?;
+                }
+                Entry::Link(target) => {
+                    tar.append_link(&mut header(EntryType::Symlink, 0o777, 0), name, target)?;
+                }
+                Entry::Special => return Err(io::ErrorKind::Unsupported.into()),
+            }
+        }
+        tar.into_inner()
+    }
+}
+
+/// A writer that fails unless it is given exactly what its reader holds.
+struct Expecting<R>(R);
+
+impl<R: Read> Write for Expecting<R> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut expected = vec![0; bytes.len()];
+        self.0.read_exact(&mut expected)?;
+        if expected == bytes { Ok(bytes.len()) } else { Err(io::ErrorKind::InvalidData.into()) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Unpacks into the new folder `into`, and returns the package's folder there.
+pub fn unpack(path: &Path, into: &Path) -> Result<PathBuf> {
+    let refuse = |cause: String| {
+        Error::new(path.display(), cause, "give a package's folder or its .tar.gz, fetched whole")
+    };
+    let file = File::open(path).reading(path)?;
+    let allowed = file.metadata().reading(path)?.len().saturating_mul(MAX_EXPANSION);
+    let allowed = allowed.clamp(ALWAYS_ALLOWED_SIZE, MAX_UNPACKED_SIZE);
+    fs::create_dir(into).writing(into)?;
+    extract(MultiGzDecoder::new(BufReader::new(file)), into, allowed)
+        .map_err(|error| refuse(format!("cannot unpack: {error}")))?;
+    let mut top = fs::read_dir(into).reading(into)?.flatten();
+    match (top.next(), top.next()) {
+        (Some(only), None) if only.file_type().is_ok_and(|kind| kind.is_dir()) => Ok(only.path()),
+        _ => Err(refuse("does not hold exactly one folder at its top".into())),
+    }
+}
+
+fn extract(stream: impl Read, into: &Path, allowed: u64) -> io::Result<()> {
+    let credit = std::cell::Cell::new(MAX_HEADER_SIZE);
+    let mut tar = tar::Archive::new(Metered { stream, credit: &credit });
+    let (mut links, mut unpacked) = (Vec::new(), 0_u64);
+    for (index, entry) in tar.entries()?.enumerate() {
+        let mut entry = entry?;
+        let name = entry.path()?.into_owned();
+        let fault = |cause: &str| io::Error::other(format!("{:.200} {cause}", name.display()));
+        let headers = MAX_HEADER_SIZE.saturating_sub(credit.get());
+        unpacked = unpacked.saturating_add(entry.size()).saturating_add(headers);
+        if unpacked > allowed {
+            return Err(fault(&format!("takes it past the limit of {} MiB", allowed >> 20)));
+        }
+        if index >= MAX_ENTRIES {
+            return Err(fault(&format!("is past the limit of {MAX_ENTRIES} entries")));
+        }
+        if !name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+            return Err(fault("lies outside the package"));
+        }
+        credit.set(MAX_HEADER_SIZE + entry.size());
+        let place = into.join(&name);
+        let kind = entry.header().entry_type();
+        match kind {
+            EntryType::Directory => fs::create_dir_all(&place)?,
+            EntryType::XGlobalHeader => {}
+            EntryType::Regular | EntryType::Symlink => {
+                fs::create_dir_all(output::parent(&place))?;
+                // A link is an empty file until the end, so that nothing is written through it.
+                let mut file = File::create_new(&place).map_err(|error| match error.kind() {
+                    io::ErrorKind::AlreadyExists => fault("appears twice"),
+                    _ => error,
+                })?;
+                io::copy(&mut entry, &mut file)?;
+                if kind.is_symlink() {
+                    links.push((place, entry.link_name()?.unwrap_or_default().into_owned()));
+                }
+            }
+            _ => return Err(fault("is not a file, a folder or a symbolic link")),
+        }
+    }
+    // Reaching the end checks gzip's checksum.
+    let mut padding = Vec::new();
+    tar.into_inner().read_to_end(&mut padding)?;
+    if padding.iter().any(|&byte| byte != 0) {
+        return Err(io::Error::other("there is data after the last entry"));
+    }
+    links.into_iter().try_for_each(|(place, target)| {
+        fs::remove_file(&place)?;
+        std::os::unix::fs::symlink(target, place)
+    })
+}
+
+/// A reader that fails once it has used up its credit of bytes.
+struct Metered<'a, R> {
+    stream: R,
+    credit: &'a std::cell::Cell<u64>,
+}
+
+impl<R: Read> Read for Metered<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.stream.read(buffer)?;
+        let left = self.credit.get().checked_sub(count as u64);
+        self.credit.set(left.ok_or_else(|| io::Error::other("a header is too long"))?);
+        Ok(count)
+    }
+}

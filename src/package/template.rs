@@ -1,0 +1,44 @@
+//! Fills in the files under `templates/`.
+
+/// Replaces each `@KEY@` in one pass, so that a value is never read as a template.
+pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
+    let mut text = String::new();
+    let mut rest = template;
+    while let Some((before, after)) = rest.split_once('@') {
+        text += before;
+        let known = after.split_once('@').and_then(|(key, tail)| {
+            values.iter().find(|(name, _)| *name == key).map(|(_, value)| (*value, tail))
+        });
+        let (value, tail) = known.unwrap_or(("@", after));
+        text += value;
+        rest = tail;
+    }
+    text + rest
+}
+
+/// One quoted CMake argument that stands for exactly `text`.
+pub fn cmake_quoted(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for c in text.chars() {
+        if matches!(c, '\\' | '"' | '$') {
+            quoted.push('\\');
+        }
+        quoted.push(c);
+    }
+    quoted + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_and_stray_marks_stay_as_they_are() {
+        assert_eq!(fill("a@b @X@@Y@ @", &[("X", "@Y@"), ("Y", "y")]), "a@b @Y@y @");
+    }
+
+    #[test]
+    fn cmake_expands_nothing_in_a_quoted_argument() {
+        assert_eq!(cmake_quoted(r#"${A} "\("#), r#""\${A} \"\\(""#);
+    }
+}

@@ -1,0 +1,12 @@
+# Passes if building the target NAME fails with output that matches REASON.
+set(ENV{LC_ALL} C)
+set(command "${CMAKE_COMMAND}" --build "${BUILD}" --target "${NAME}")
+if(CONFIG)
+  list(APPEND command --config "${CONFIG}")
+endif()
+execute_process(COMMAND ${command} RESULT_VARIABLE status OUTPUT_VARIABLE log ERROR_VARIABLE log)
+if(status EQUAL 0)
+  message(FATAL_ERROR "${NAME} was built, and must not be")
+elseif(NOT log MATCHES "${REASON}")
+  message(FATAL_ERROR "${NAME} failed, but not with \"${REASON}\":\n${log}")
+endif()

@@ -1,0 +1,104 @@
+//! A package's folder: writing files into it, and listing what it holds.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::layout::InnerPath;
+use crate::digest;
+use crate::error::{Error, IoContext, Result};
+use crate::output;
+
+#[derive(Debug, PartialEq)]
+pub enum Entry {
+    Folder,
+    File {
+        sha256: String,
+        size: u64,
+        executable: bool,
+    },
+    Link(PathBuf),
+    /// A device, pipe or socket, which is never opened.
+    Special,
+}
+
+/// Everything under a folder by relative path, parents first. Links are not followed.
+pub type Listing = BTreeMap<PathBuf, Entry>;
+
+pub fn list(root: &Path) -> Result<Listing> {
+    let mut found = Vec::new();
+    let mut folders = vec![PathBuf::new()];
+    while let Some(folder) = folders.pop() {
+        let place = root.join(&folder);
+        for child in fs::read_dir(&place).reading(&place)? {
+            let child = child.reading(&place)?;
+            let path = folder.join(child.file_name());
+            let metadata = child.metadata().reading(child.path())?;
+            if metadata.is_dir() {
+                folders.push(path.clone());
+            }
+            found.push((path, metadata));
+        }
+    }
+    let describe = |(path, metadata): (PathBuf, fs::Metadata)| {
+        let place = root.join(&path);
+        let entry = if metadata.is_dir() {
+            Entry::Folder
+        } else if metadata.is_symlink() {
+            Entry::Link(fs::read_link(&place).reading(&place)?)
+        } else if metadata.is_file() {
+            let sha256 = File::open(&place).and_then(digest::sha256).reading(&place)?;
+            let executable = metadata.permissions().mode() & 0o100 != 0;
+            Entry::File { sha256, size: metadata.len(), executable }
+        } else {
+            Entry::Special
+        };
+        Ok((path, entry))
+    };
+    found.into_par_iter().map(describe).collect()
+}
+
+/// The only two modes in a package, whatever the umask.
+pub fn mode(executable: bool) -> u32 {
+    if executable { 0o755 } else { 0o644 }
+}
+
+/// A package being written.
+pub struct Tree {
+    pub root: PathBuf,
+}
+
+impl Tree {
+    /// Where `path` is on disk, with its folder made.
+    pub fn place(&self, path: &str) -> Result<PathBuf> {
+        let place = self.root.join(InnerPath::new(path)?);
+        fs::create_dir_all(output::parent(&place)).writing(&place)?;
+        Ok(place)
+    }
+
+    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+        let place = self.place(path)?;
+        match File::create_new(&place) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(Error::new(
+                path,
+                "two files would have this path in the package",
+                "list only one, or list the folder that holds both",
+            )),
+            file => file
+                .and_then(|mut file| {
+                    file.write_all(contents.as_ref())?;
+                    file.set_permissions(Permissions::from_mode(mode(false)))
+                })
+                .writing(&place),
+        }
+    }
+
+    pub fn link(&self, path: &str, target: &str) -> Result<()> {
+        let place = self.place(path)?;
+        std::os::unix::fs::symlink(target, &place).writing(&place)
+    }
+}
