@@ -3,6 +3,7 @@
 #![allow(dead_code)] // Each tier uses its own part.
 
 pub mod aiter;
+pub mod packaged;
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;

@@ -1,0 +1,42 @@
+//! symfence itself, installed in each way, does its main job with no checkout.
+
+use crate::support::{aiter, cache};
+
+/// One test, so that the three builds take turns in one target folder and share their dependencies.
+#[test]
+fn each_way_of_installing_gives_a_working_symfence() {
+    let sandbox = aiter::sandbox()
+        .env("BUILD", aiter::shared_build("fmha-v3"))
+        .env("CARGO", env!("CARGO"))
+        .env("CARGO_TARGET_DIR", cache().join("install-target"))
+        .env("CARGO_INCREMENTAL", "0")
+        .env("VERSION", env!("CARGO_PKG_VERSION"));
+    sandbox.sh(
+        r#"mkdir checkout; tar -C "$ROOT" -c --exclude=./target --exclude=./fuzz --exclude=.git --exclude-caches . | tar -C checkout -x
+           git -C checkout init -q; git -C checkout add -A
+           git -C checkout -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm all
+
+           (cd checkout; "$CARGO" package --locked --no-verify)
+           tar xzf "$CARGO_TARGET_DIR/package/symfence-$VERSION.crate"
+           "$CARGO" install --debug --locked --path symfence-$VERSION --root from-crate
+
+           "$CARGO" install --debug --locked --git "file://$PWD/checkout" --root from-git
+
+           (cd checkout; python3 -m maturin build --locked --out ../wheels)
+           python3 -m pip install -q --no-index --target from-wheel wheels/*.whl
+
+           rm -rf checkout symfence-$VERSION
+           echo 'int f(void) { return 1; }' | cc -c -xc - -o f.o
+           symfence package fmha-v3 --build-dir "$BUILD" --out expected"#,
+    );
+    for way in ["from-crate", "from-git", "from-wheel"] {
+        sandbox.sh(&format!(
+            r#"cd {way}
+               bin/symfence package fmha-v3 --build-dir "$BUILD"
+               cmp dist/*.tar.gz ../expected/*.tar.gz
+               env -i PATH=/absent bin/symfence isolate ../f.o -o f.a --namespace v2 --export f
+               env -i PATH=/absent bin/symfence check f.a
+               env -i PATH=/absent bin/symfence conflicts f.a ../f.o"#
+        ));
+    }
+}
