@@ -1,5 +1,6 @@
 //! Installs a package's headers.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::contents::Headers;
@@ -48,6 +49,7 @@ impl Installer<'_> {
         let numbers = [version.major(), version.minor(), version.patch()].map(|n| n.to_string());
         let values = [
             ("PREFIX", &*stem.to_uppercase()),
+            ("NAME", self.identity.name.as_str()),
             ("VERSION", &version.to_string()),
             ("MAJOR", &numbers[0]),
             ("MINOR", &numbers[1]),
@@ -70,6 +72,7 @@ impl Installer<'_> {
                 ));
             }
         }
+        let names = files.iter().map(|(name, _)| name.as_str()).collect();
         for (name, file) in files {
             let text = input::map(file)?;
             if !is_header(name) {
@@ -82,15 +85,52 @@ impl Installer<'_> {
                 .then(|| format!("\n\n#include \"{up}{cxx_names}\"\n"));
             // Compilers accept a byte-order mark only at the very start.
             let body = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+            let body = include_siblings_by_path(body, name, &up, &names);
             self.put(
                 name,
-                [before.as_bytes(), body, after.unwrap_or_default().as_bytes()].concat(),
+                [before.as_bytes(), &body, after.unwrap_or_default().as_bytes()].concat(),
             )?;
         }
         Ok(())
     }
 }
 
+/// Found through `-I`, the sibling could be another release's, and bring that release's names.
+fn include_siblings_by_path(text: &[u8], own: &str, up: &str, names: &HashSet<&str>) -> Vec<u8> {
+    let folder = &own[..own.rfind('/').map_or(0, |slash| slash + 1)];
+    let rewritten = |line: &[u8]| {
+        let line = str::from_utf8(line).ok()?;
+        let operand = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
+        let (name, rest) = operand.trim_start().strip_prefix(['<', '"'])?.split_once(['>', '"'])?;
+        let is_beside =
+            operand.trim_start().starts_with('"') && names.contains(&*format!("{folder}{name}"));
+        let is_sibling = name != own && !is_beside && names.contains(name);
+        is_sibling.then(|| format!("#include \"{up}{name}\"{rest}").into_bytes())
+    };
+    let lines = text.split_inclusive(|&byte| byte == b'\n');
+    lines.flat_map(|line| rewritten(line).unwrap_or_else(|| line.to_vec())).collect()
+}
+
 fn is_header(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, end)| EXTENSIONS.contains(&&*end.to_ascii_lowercase()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_includes_that_would_search_for_a_sibling_are_rewritten() {
+        let names = HashSet::from(["lib/a.h", "lib/b.h", "b.h"]);
+        for (line, expected) in [
+            (" # include <lib/b.h> // why\r\n", "#include \"../lib/b.h\" // why\r\n"),
+            ("#include\"lib/b.h\"", "#include \"../lib/b.h\""),
+            ("#include \"b.h\"", "#include \"b.h\""),
+            ("#include <stdio.h>", "#include <stdio.h>"),
+            ("#include_next <b.h>", "#include_next <b.h>"),
+        ] {
+            let text = include_siblings_by_path(line.as_bytes(), "lib/a.h", "../", &names);
+            assert_eq!(String::from_utf8(text).unwrap(), expected);
+        }
+    }
 }

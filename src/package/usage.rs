@@ -46,14 +46,6 @@ impl Usage<'_> {
         self.tree.write(path, fill(template, &[&common, values].concat()))
     }
 
-    /// A library's own headers include each other as if their folder were on the path.
-    fn include_folders(&self) -> Vec<String> {
-        match &self.contents.headers {
-            Headers::Facade(_) => vec!["include".into()],
-            Headers::Original(_) => vec!["include".into(), self.contents.identity.include_folder()],
-        }
-    }
-
     fn runtime<'a>(&'a self, libraries: &'a [Linkage]) -> Option<(&'a Runtime, &'a String)> {
         self.contents.runtime.as_ref().zip(libraries.iter().find_map(|one| one.runtime.as_ref()))
     }
@@ -100,7 +92,6 @@ impl Usage<'_> {
     fn cmake_import(&self, library: &Linkage) -> String {
         let LibraryNames { name, stem, soname, .. } = &library.names;
         let mut call = format!("_{}_import({name} {stem} {soname}", self.package);
-        call += &format!("\n  INCLUDE {}", self.include_folders().join(" "));
         if matches!(self.contents.headers, Headers::Facade(_)) {
             call += "\n  FEATURES cxx_std_17";
         }
@@ -154,8 +145,6 @@ impl Usage<'_> {
                 system.push(flag);
             }
         }
-        let cflags: Vec<_> =
-            self.include_folders().iter().map(|folder| format!("-I${{prefix}}/{folder}")).collect();
         let forms = [
             ("", "shared", [shared, runtime_flags.clone()].concat(), system.clone()),
             ("-static", "static", [archives, runtime_flags, system].concat(), Vec::new()),
@@ -169,7 +158,6 @@ impl Usage<'_> {
                     ("VARIABLES", &variables),
                     ("NAME", &format!("{name}{suffix}")),
                     ("DESCRIPTION", &format!("{name}, {form}, isolated as {namespace}")),
-                    ("CFLAGS", &cflags.join(" ")),
                     ("LIBS", &libs.join(" ")),
                     ("PRIVATE_LIBS", &private.join(" ")),
                 ],

@@ -22,7 +22,7 @@ if(TARGET @PACKAGE@::static)
 endif()
 
 function(_@PACKAGE@_import name stem soname)
-  cmake_parse_arguments(PARSE_ARGV 3 arg "" "RUNTIME" "INCLUDE;FEATURES;SYSTEM")
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" "RUNTIME" "FEATURES;SYSTEM")
   set(static @PACKAGE@::${name}_static)
   set(shared @PACKAGE@::${name}_shared)
   add_library(${static} STATIC IMPORTED ${_@PACKAGE@_scope})
@@ -34,7 +34,6 @@ function(_@PACKAGE@_import name stem soname)
     set_property(TARGET ${static} PROPERTY IMPORTED_LINK_INTERFACE_LANGUAGES CXX)
   endif()
   list(TRANSFORM arg_SYSTEM PREPEND "-l")
-  list(TRANSFORM arg_INCLUDE PREPEND "${@PACKAGE@_PREFIX}/")
   get_filename_component(file "${@PACKAGE@_PREFIX}/lib/${soname}" REALPATH)
   if(arg_RUNTIME)
     # Its real folder is the one that holds what it needs in turn.
@@ -42,7 +41,7 @@ function(_@PACKAGE@_import name stem soname)
   endif()
 
   set_target_properties(${static} ${shared} PROPERTIES
-    INTERFACE_INCLUDE_DIRECTORIES "${arg_INCLUDE}"
+    INTERFACE_INCLUDE_DIRECTORIES "${@PACKAGE@_PREFIX}/include"
     INTERFACE_COMPILE_FEATURES "${arg_FEATURES}"
     INTERFACE_LINK_LIBRARIES "${arg_RUNTIME}")
   set_target_properties(${shared} PROPERTIES IMPORTED_LOCATION "${file}" IMPORTED_SONAME ${soname})

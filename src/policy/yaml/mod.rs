@@ -6,6 +6,7 @@ mod screen;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
+use events::{Events, Kind};
 
 /// `origin` names the text in errors.
 pub fn parse<T: DeserializeOwned>(origin: &str, text: &str) -> Result<T> {
@@ -21,15 +22,27 @@ fn explain(origin: &str, text: &str, error: &yaml_serde::Error) -> Error {
     let Some(place) = error.location() else {
         return Error::new(origin, message, "write one YAML document of keys and values");
     };
-    let subject = format!("{origin}:{}", place.line());
+    let number = line_of_quoted_value(text, &message, place.line()).unwrap_or(place.line());
+    let subject = format!("{origin}:{number}");
     message =
         message.replacen(&format!(" at line {} column {}", place.line(), place.column()), "", 1);
     if let Some((cause, remedy)) = unknown_word(&message) {
         return Error::new(subject, cause, remedy);
     }
-    let line = text.lines().nth(place.line().saturating_sub(1)).unwrap_or_default();
+    let line = text.lines().nth(number.saturating_sub(1)).unwrap_or_default();
     let remedy = remedy(&message, line);
     Error::new(subject, format!("{message}\n  | {:.200}", line.trim()), remedy)
+}
+
+/// A value that its type rejects is blamed on the mapping around it, but the message quotes it.
+fn line_of_quoted_value(text: &str, message: &str, from_line: usize) -> Option<usize> {
+    let quoted = &message[message.find('"')?..];
+    Events::new(text)?.find_map(|event| match event.kind {
+        Kind::Scalar { text, .. } if quoted.starts_with(&format!("{text:?}")) => {
+            usize::try_from(event.line).ok().filter(|&line| line >= from_line)
+        }
+        _ => None,
+    })
 }
 
 /// Rewords serde's "PATH: unknown field `x`, expected one of `a`, `b`".

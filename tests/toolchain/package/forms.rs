@@ -62,7 +62,7 @@ fn pip_installs_the_wheel_and_a_build_finds_everything_through_it() {
         "symfence verify {} >&2
          cmake -GNinja -S $FIXTURES/package/consumer -B build -Done_tiles_DIR={} >&2
          cmake --build build >&2; build/static; build/shared
-         cc $FIXTURES/package/consumer/main.c -I{include} -I{include}/one -L{lib} -lone_tiles -Wl,-rpath,{lib}
+         cc $FIXTURES/package/consumer/main.c -I{include} -L{lib} -lone_tiles -Wl,-rpath,{lib}
          ./a.out
          PKG_CONFIG_PATH={} pkg-config --modversion one_tiles",
         ask("prefix"),

@@ -56,6 +56,22 @@ fn flags_override_the_policy_and_two_releases_share_a_program() {
         );
         sandbox.run(&script).exits(12);
     }
+    let both = "cat 1.c 2.c | cc -fsyntax-only -xc - -I$P/include -Idist/two-tiles-2.0/include";
+    sandbox.run(both).exits(1).complains("two packages of tiles in one file");
+}
+
+#[test]
+fn cxx_exports_are_called_through_the_header_or_after_adopt() {
+    let sandbox = crate::support::Sandbox::new();
+    sandbox.sh("cp $FIXTURES/package/shapes/* .; c++ -c -fPIC shapes.cpp");
+    sandbox.run("symfence package policy.yaml").exits(0).complains("shapes::Square::area");
+    let sandbox = sandbox.env("P", "dist/one-shapes-1.0.0");
+    sandbox.sh(
+        "c++ use.cpp -I$P/include $P/lib/libone_shapes.a; ./a.out; symfence verify $P --strict",
+    );
+    sandbox.sh("c++ -c use.cpp -I$P/include -DUSE_MEMBER -DONE_SHAPES_ADOPTED
+         symfence adopt use.o --package $P -o adopted.o
+         c++ adopted.o $P/lib/libone_shapes.so -Wl,-rpath,$P/lib; ./a.out");
 }
 
 #[test]
@@ -108,7 +124,7 @@ fn a_second_run_touches_nothing_unless_something_changed() {
 fn the_policies_that_ship_fit_the_schema() {
     crate::support::Sandbox::new()
         .sh("python3 $FIXTURES/policy/validate.py $ROOT/docs/schemas/policy.schema.json \
-           $ROOT/policies/*.yaml $FIXTURES/policy/*.yaml $FIXTURES/package/tiles/policy.yaml");
+           $(grep -l ^format: $ROOT/policies/*.yaml) $FIXTURES/policy/*.yaml $FIXTURES/package/tiles/policy.yaml");
 }
 
 #[test]
