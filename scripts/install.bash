@@ -43,7 +43,7 @@ from_conda_forge() {
   # The conda project's own solver and installer, as a Python library.
   need python3:python3 pip:python3-pip
   library=$(mktemp -d)
-  python3 -m pip install --quiet --disable-pip-version-check --only-binary=:all: \
+  PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check --only-binary=:all: \
     --target "$library" 'py-rattler>=0.12,<1' >&2 &&
     PYTHONPATH=$library python3 -B "$(dirname "${BASH_SOURCE[0]}")/conda_install.py" "$@" || status=$?
   rm -r "$library"
