@@ -15,6 +15,7 @@ mod outputs;
 mod pipeline;
 mod plan;
 pub mod programs;
+mod progress;
 mod request;
 mod shapes;
 mod source;

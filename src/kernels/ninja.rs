@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
-use std::time::Instant;
 
 use super::folder::{BuildFolder, STATE};
+use super::progress::Progress;
 use super::toolchain;
-use super::units::Unit;
-use crate::console::{self, counted};
+use super::units::{Unit, stem};
 use crate::error::{Error, Result};
 use crate::tool::Invocation;
 
@@ -63,7 +62,7 @@ fn escape_path(path: &str) -> String {
 impl<'a> Graph<'a> {
     pub fn write(folder: &'a BuildFolder, file: &'a str, jobs: &[Job<'a>]) -> Result<Self> {
         // Ninja drops from its logs what the file at hand does not mention, so each has its own.
-        let mut text = format!("builddir = {STATE}/{}.log\n{RULES}", super::units::stem(file));
+        let mut text = format!("{RULES}\nbuilddir = {STATE}/{}.log\n", stem(file));
         // Ninja starts jobs in this order, and a long one that starts last would end alone.
         let mut longest_first: Vec<_> = jobs.iter().collect();
         longest_first.sort_by_key(|job| std::cmp::Reverse(job.unit.seconds));
@@ -137,65 +136,5 @@ impl<'a> Graph<'a> {
             }
             failure => Ok(failure),
         }
-    }
-}
-
-struct Progress {
-    start: Instant,
-    total: Work,
-    done: Work,
-}
-
-#[derive(Default)]
-struct Work {
-    units: usize,
-    kernels: usize,
-    seconds: u64,
-}
-
-impl Work {
-    fn add(&mut self, unit: &Unit) {
-        self.units += 1;
-        self.kernels += unit.kernels.len();
-        self.seconds += unit.seconds;
-    }
-}
-
-impl Progress {
-    fn start(pending: &[&Unit], jobs: usize) -> Self {
-        let mut total = Work::default();
-        pending.iter().for_each(|unit| total.add(unit));
-        let longest = pending.iter().map(|unit| unit.seconds).max().unwrap_or_default();
-        console::progress(format!(
-            "compiling {} in {}, {jobs} at a time: about {}",
-            counted(total.kernels, "kernel"),
-            counted(total.units, "object"),
-            duration(longest.max(total.seconds / jobs as u64)),
-        ));
-        Self { start: Instant::now(), total, done: Work::default() }
-    }
-
-    fn done(&mut self, unit: &Unit) {
-        let Self { start, total, done } = self;
-        done.add(unit);
-        let pace = start.elapsed().as_secs_f64() / done.seconds.max(1) as f64;
-        let left = pace * total.seconds.saturating_sub(done.seconds) as f64;
-        console::progress(format!(
-            "{}/{} kernels, {}/{} objects, {} left",
-            done.kernels,
-            total.kernels,
-            done.units,
-            total.units,
-            duration(left.ceil() as u64)
-        ));
-    }
-}
-
-/// `40 s`, `12 min`, `3.5 h`
-pub fn duration(seconds: u64) -> String {
-    match seconds {
-        ..100 => format!("{seconds} s"),
-        100..6000 => format!("{} min", (seconds + 30) / 60),
-        _ => format!("{:.1} h", seconds as f64 / 3600.0),
     }
 }

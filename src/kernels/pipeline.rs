@@ -127,7 +127,7 @@ pub fn build(policy: &Policy, options: &BuildOptions) -> Result<Built> {
         None => {
             let mut parts = Vec::new();
             for ((library, layout), flags) in libraries().zip(&flags) {
-                check_compilable(&request, library, layout, &toolchain, &probed)?;
+                check_compilable(&request, library, layout, &toolchain, &probed, &folder)?;
                 parts.push(Part { name: library.name, flags, units: &layout.units });
             }
             let (launcher, jobs) = (&options.launcher, options.jobs);
@@ -228,7 +228,14 @@ fn check_compilable(
     layout: &Layout,
     toolchain: &Toolchain,
     probed: &Probed,
+    folder: &BuildFolder,
 ) -> Result<()> {
+    let mut ck = request.recipe.ck_includes.iter().filter(|_| library.enable_ck);
+    if let Some(missing) = ck.find(|path| !folder.path(generate::resolve(path)).is_dir()) {
+        let cause = format!("is not in the source, and {} needs CK", library.name);
+        let remedy = "in a checkout, run `git submodule update --init`";
+        return Err(Error::new(missing.as_str(), cause, remedy));
+    }
     // AITER would drop the architecture like any refused flag, and leave that GPU with no kernels.
     let unknown =
         listed(request.architectures.iter().filter(|one| !probed.architectures.contains(one)));

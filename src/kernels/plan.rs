@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 
 use super::built::{Served, Source};
-use super::ninja::duration;
+use super::progress::duration;
 use super::request::{Wanted, listed};
 use super::units::{Layout, stem};
 use crate::console::{counted, printable};
