@@ -33,6 +33,9 @@ mod report;
 
 mod cli;
 
+#[cfg(fuzzing)]
+pub mod fuzzing;
+
 /// Runs the command line of this process, and takes over its handling of interrupts.
 pub fn main() -> std::process::ExitCode {
     cli::main()

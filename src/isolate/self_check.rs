@@ -4,7 +4,7 @@ use std::path::Path;
 
 use foldhash::HashSet;
 
-use super::names::Space;
+use super::names::{Facts, Name, Space};
 use super::plan::{Plan, Reason};
 use super::renamed::Visibilities;
 use super::version_script;
@@ -86,7 +86,10 @@ pub fn shared_object(staged: &Path, shown_as: &Path, plan: &Plan, soname: &str) 
              --link-arg=-Wl,--exclude-libs,NAME.a",
         );
     }
-    if let Some(missing) = expected.iter().find(|name| !defined.contains(name)) {
+    // A common symbol that is left may turn into an import from the C library.
+    let is_due = |name: &&Name| name.facts.has(Facts::ALLOCATED) || plan.reason(name).is_export();
+    let mut due = visible.iter().zip(&expected).filter(|(name, _)| is_due(name));
+    if let Some((_, missing)) = due.find(|(_, new)| !defined.contains(new)) {
         let cause = format!("the linker did not export {}", name::display(missing));
         return refuse(cause, "look for a link flag that hides it, or try another --linker");
     }

@@ -104,7 +104,7 @@ impl Link<'_> {
         };
         let imports = names.select(|name| !name.is_defined() && is_cxx(name.text));
         let is_libcxx =
-            imports.iter().any(|name| memchr::memmem::find(name.text, b"St3__1").is_some());
+            !imports.is_empty() && !names.select(|name| name::is_libcxx(name.text)).is_empty();
         let (candidates, runtime): (Vec<OsString>, _) = match &self.options.driver {
             Some(driver) => (vec![driver.into()], None),
             None if is_libcxx => {
@@ -132,12 +132,7 @@ impl Link<'_> {
     fn not_pic(&self, messages: &str) -> Option<Error> {
         let complaint =
             messages.lines().find(|line| NOT_PIC.iter().any(|sign| line.contains(sign)))?;
-        let marker = format!("{MEMBERS}(");
-        let culprits = messages.lines().filter(|line| !line.contains("defined in "));
-        let culprits: BTreeSet<_> = culprits
-            .filter_map(|line| line.split_once(&marker)?.1.split_once(')'))
-            .map(|(name, _)| name.as_bytes())
-            .collect();
+        let culprits: BTreeSet<_> = messages.lines().filter_map(referring_member).collect();
         let members = self.plan.inventory.members.iter().map(|record| record.member);
         let members: Vec<_> = members
             .filter(|member| culprits.contains(member.file_name()))
@@ -151,6 +146,15 @@ impl Link<'_> {
             Error::new(members.join(", "), cause, "rebuild the library with -fPIC, or write a .a")
         })
     }
+}
+
+/// lld writes `member.o:(function) in archive ...`, and the others `archive(member.o)`.
+fn referring_member(line: &str) -> Option<&[u8]> {
+    let name = match line.strip_prefix(">>>") {
+        Some(detail) => detail.strip_suffix(MEMBERS)?.split_once(":(")?.0.trim_start(),
+        None => line.split_once(&format!("{MEMBERS}("))?.1.split_once(')')?.0,
+    };
+    Some(name.as_bytes())
 }
 
 fn split_debug(driver: &Path, library: &Path, debug_file: &Path) -> Result<()> {

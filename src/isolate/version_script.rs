@@ -7,8 +7,9 @@ use super::plan::Plan;
 use crate::error::{Error, Result};
 use crate::name;
 
-/// What linkers and start files define of their own accord.
-const LINKER_NAMES: &str = "__start_*; __stop_*; __bss_start*; __bss_end*; _bss_end*; __end__; _end; _edata; _init; _fini;";
+/// What linkers and start files define of their own accord. Each is a glob, because lld refuses a
+/// plain name that is not defined.
+const LINKER_NAMES: &str = "__start_*; __stop_*; __bss_start*; __bss_end*; _bss_end*; __end_[_]; _en[d]; _edat[a]; _ini[t]; _fin[i];";
 
 /// The definitions that a shared object must export, and nothing else.
 pub fn visible<'a>(plan: &Plan<'a>) -> Vec<Name<'a>> {

@@ -24,6 +24,11 @@ pub fn section_bounded_by(name: &[u8]) -> Option<&[u8]> {
     is_c_identifier(section).then_some(section)
 }
 
+/// Mentions libc++, whose names are in the inline namespace `std::__1`.
+pub fn is_libcxx(name: &[u8]) -> bool {
+    memchr::memmem::find(name, b"St3__1").is_some()
+}
+
 /// As linkers judge it, which lets a digit come first.
 pub fn is_c_identifier(name: &[u8]) -> bool {
     !name.is_empty() && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')

@@ -11,7 +11,7 @@ mod runtime;
 #[cfg(test)]
 mod tests;
 
-pub use companion::{is_c_identifier, section_bounded_by, variable_served_by};
+pub use companion::{is_c_identifier, is_libcxx, section_bounded_by, variable_served_by};
 pub use display::display;
 pub use fence::{Fence, Namespace, fence_of, split_version, unfenced};
 pub use head::{Head, is_mangled, without_glue};

@@ -162,10 +162,13 @@ impl Rules<'_> {
                     .row(name)
                     .is_some_and(|row| matches!(row.reason, Reason::Internal | Reason::Weak))
         };
-        let is_libcxx = |text: &[u8]| memchr::memmem::find(text, b"St3__1").is_some();
         // libc++ tells types apart by address, so their information counts as state.
-        let compares_addresses = !names.select(|name| is_libcxx(name.text)).is_empty()
-            || self.indexes.iter().flat_map(|index| &index.map.rows).any(|row| is_libcxx(&row.old));
+        let compares_addresses = !names.select(|name| name::is_libcxx(name.text)).is_empty()
+            || self
+                .indexes
+                .iter()
+                .flat_map(|index| &index.map.rows)
+                .any(|row| name::is_libcxx(&row.old));
         let is_state = |name: &Name| {
             let is_glue = name.text.starts_with(b"DW.ref.") || name.text.starts_with(b"_ZGV");
             name.facts.has(Facts::STATE) && !is_glue && !name.text.starts_with(b"_ZT")

@@ -55,7 +55,7 @@ impl Fixture {
         let (file, language) = (self.file, if self.is_c() { "-x c" } else { "-std=c++17" });
         let alone = self.inputs("$copy.a");
         let answers = sandbox.sh(&format!(
-            r#"{driver} -x c -c "$FIXTURES"/isolate/{{one_copy,three_copies}}.c
+            r#"for main in one_copy three_copies; do {driver} -x c -c "$FIXTURES/isolate/$main.c"; done
             for copy in 1 2 3; do
               for member in $(seq {members}); do
                 {driver} {runtime} {language} -fPIC {flags} -DCOPY=$copy -DMEMBER=$member \
@@ -88,14 +88,15 @@ impl Fixture {
             assert_eq!(sandbox.sh(&script), expected, "{script}");
         };
         answers("", "one.a two.a 3.a");
+        // For the host, symfence finds the driver that the members need.
+        let options = if runner.is_empty() { String::new() } else { format!("--driver {driver}") };
         for linker in *linkers {
             let fold = if *linker == "bfd" { "" } else { ",--icf=safe" };
             answers(&format!("-fuse-ld={linker} -Wl,--gc-sections{fold}"), "3.a two.a one.a");
             if self.directive("link") != Some("static") {
                 sandbox.sh(&format!(
                     "symfence isolate 1.a -o libone.so --namespace one --export probe --linker {linker} \
-                     --driver {driver} --link-arg=-pipe{}",
-                    runtime.replace("-stdlib", " --link-arg=-stdlib")
+                     {options}"
                 ));
                 answers(&format!("-fuse-ld={linker} -rdynamic"), "3.a libone.so two.a");
             }

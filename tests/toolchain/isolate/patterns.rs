@@ -33,7 +33,7 @@ fn an_exported_variable_brings_its_initialiser() {
 #[test]
 fn an_export_already_in_the_namespace_keeps_its_name() {
     let names = with_widget()
-        .sh("symfence isolate libwidget.a -o libwidget.so --namespace widget --export widget::make >&2; nm -DUj libwidget.so");
+        .sh("symfence isolate libwidget.a -o libwidget.so --namespace widget --export widget::make >&2; nm -Dj --defined-only libwidget.so");
     assert_eq!(names, "_ZN6widget4makeEv\n");
 }
 
@@ -103,7 +103,10 @@ fn a_replaced_allocator_is_left_with_a_warning_and_stays_unversioned() {
         .run("symfence isolate a.o -o libv1.so --namespace v1 --export '*' --version 3")
         .exits(0)
         .complains("free, malloc: left as they are");
-    assert_eq!(sandbox.sh("nm -DUj libv1.so"), "V1_3\nfree\nmalloc\nv1_probe@@V1_3\n");
+    assert_eq!(
+        sandbox.sh("nm -Dj --defined-only libv1.so"),
+        "V1_3\nfree\nmalloc\nv1_probe@@V1_3\n"
+    );
 }
 
 #[test]

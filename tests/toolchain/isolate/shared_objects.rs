@@ -34,7 +34,7 @@ fn every_linker_gives_the_exports_their_version_and_exports_no_more() {
     for linker in ["bfd", "gold", "lld", "mold"] {
         let names = sandbox.sh(&format!(
             "symfence isolate libwidget.a -o libv1.so --namespace v1 --export widget_version --version 2.5 --linker {linker} >&2
-            nm -DU libv1.so | awk '$2 != \"A\" {{ print $3 }}'"
+            nm -Dg --defined-only libv1.so | awk '$2 != \"A\" {{ print $3 }}'"
         ));
         assert_eq!(names, "v1_widget_version@@V1_2\n", "{linker}");
     }
@@ -129,6 +129,6 @@ fn hidden_exports_are_not_exported_again_by_a_library_that_vendors_them() {
     sandbox.write("user.c", "int v1_probe(void); int user(void) { return v1_probe(); }");
     let names = sandbox
         .sh("symfence isolate a.o -o v1.a --namespace v1 --export probe --hide-exports >&2
-        gcc -shared -fPIC user.c v1.a -o user.so; nm -DUj user.so");
+        gcc -shared -fPIC user.c v1.a -o user.so; nm -Dj --defined-only user.so");
     assert_eq!(names, "user\n");
 }

@@ -1,0 +1,93 @@
+//! Seeded damage to real files: no panic, no hang, and no "clean" for a broken file.
+
+use super::Random;
+use crate::support::Sandbox;
+
+const SEEDS: [&str; 3] = ["seed.o", "seed.a", "seed.so"];
+
+/// Every seed defines names in `widget::`.
+fn with_seeds() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.sh(
+        r#"g++ -O1 -fPIC -DCOPY=1 -c "$FIXTURES/isolate/widget/widget.cpp" -o seed.o
+        gcc -fPIC -DCOPY=1 -DMEMBER=1 -c "$FIXTURES/isolate/kinds/linkonce.c" -o a_member_with_a_long_name.o
+        ar qc seed.a a_member_with_a_long_name.o seed.o
+        g++ -fuse-ld=lld -shared -s seed.o -o seed.so"#,
+    );
+    sandbox
+}
+
+/// The exit status of a command that must end by itself, in little memory.
+#[track_caller]
+fn status(sandbox: &Sandbox, arguments: &str) -> i32 {
+    let run = sandbox
+        .run(&format!("ulimit -d 1000000 -t 20; RAYON_NUM_THREADS=2 exec symfence {arguments}"));
+    assert!(matches!(run.code, Some(0..=2)) && !run.stderr.contains("fault in symfence"), "{run}");
+    run.code.unwrap()
+}
+
+#[test]
+fn a_file_cut_anywhere_is_never_clean() {
+    let (sandbox, mut random) = (with_seeds(), Random(1));
+    for seed in SEEDS {
+        let whole = sandbox.read(seed);
+        assert_eq!(status(&sandbox, &format!("check {seed}")), 0);
+        // Eight bytes are an empty archive, which is whole.
+        let lengths =
+            (0..40).map(|_| 9 + random.below(whole.len() - 9)).chain([0, 4, 68, whole.len() - 1]);
+        for length in lengths {
+            sandbox.write("cut", &whole[..length]);
+            for command in ["check cut", "isolate cut -o out.a --namespace v1"] {
+                assert_eq!(status(&sandbox, command), 2, "{command}: {seed} cut to {length} bytes");
+            }
+        }
+    }
+}
+
+#[test]
+fn changed_bytes_never_hide_a_leak_or_break_the_rewriter() {
+    let (sandbox, mut random) = (with_seeds(), Random(2));
+    for seed in SEEDS {
+        let whole = sandbox.read(seed);
+        for round in 0..150 {
+            let mut bytes = whole.clone();
+            for _ in 0..=random.below(3) {
+                // Headers are at the two ends, and small.
+                let from_end = random.below([64, 1024, whole.len()][round % 3]);
+                let at = if random.below(2) == 0 { from_end } else { whole.len() - 1 - from_end };
+                bytes[at] = [0, 0xff, 0x80, bytes[at].wrapping_add(1), random.below(256) as u8]
+                    [random.below(5)];
+            }
+            sandbox.write("changed", bytes);
+            if status(&sandbox, "check changed --deny-namespace widget") == 0 {
+                // The damage must have left a sound file that has no such names.
+                let table = if seed == "seed.so" { "--dynamic" } else { "--extern-only" };
+                let listed = sandbox.run(&format!("llvm-nm -C {table} changed")).exits(0);
+                assert!(
+                    listed.stderr.is_empty() && !listed.stdout.contains("widget::"),
+                    "{seed}, round {round}\n{listed}"
+                );
+            }
+            let other = [format!("conflicts changed {seed}"), "inspect changed".into()];
+            status(&sandbox, &other[round % 2]);
+            if seed != "seed.so" {
+                status(&sandbox, "isolate changed -o out.a --namespace v1");
+            }
+        }
+    }
+}
+
+#[test]
+fn names_that_share_their_bytes_cannot_multiply_the_work() {
+    let sandbox = Sandbox::new();
+    // An assembler stores each of these names as the tail of the longest.
+    let source: String =
+        (1..2000).map(|length| format!(".globl {}\n", "a".repeat(length * 5))).collect();
+    sandbox.write("tails.s", source).sh("clang -c tails.s");
+    for command in ["check tails.o", "isolate tails.o -o out.a --namespace v1"] {
+        sandbox
+            .run(&format!("ulimit -t 20; symfence {command}"))
+            .exits(2)
+            .complains("over 16 times its size");
+    }
+}
