@@ -219,14 +219,15 @@ fn content(section: &Section) -> Content {
 }
 
 fn owners(modules: &[Vec<Exposure>]) -> BTreeMap<String, Counts> {
+    let is_scoped = |head: &Head| head.is_scope || head.parts().nth(1).is_some();
     let mut seen = HashSet::new();
     let mut counts = BTreeMap::<&[u8], Counts>::new();
     for usage in [Usage::Definition, Usage::Import] {
         let exposures = modules.iter().flatten().filter(|exposure| exposure.traits.usage == usage);
         for exposure in exposures.filter(|exposure| seen.insert(exposure.name)) {
-            let owner = match Head::of(exposure.name).map(|head| head.family().root()) {
+            let owner = match Head::of(exposure.name).filter(is_scoped).map(|head| head.root()) {
                 _ if !name::is_mangled(exposure.name) => b"(C)",
-                None | Some([]) => &b"(global)"[..],
+                None => &b"(global)"[..],
                 Some(root) => root,
             };
             let counts = counts.entry(owner).or_default();

@@ -53,8 +53,8 @@ pub(super) fn demangle(name: &[u8], detail: Detail) -> Option<String> {
     let limits = ParseOptions::default().recursion_limit(RECURSION_LIMIT);
     let options = DemangleOptions::new().recursion_limit(RECURSION_LIMIT);
     let options = match detail {
-        Detail::Name => options.no_return_type().no_params(),
-        Detail::Parameters => options.no_return_type(),
+        Detail::Name => options.hide_expression_literal_types().no_return_type().no_params(),
+        Detail::Parameters => options.hide_expression_literal_types().no_return_type(),
         Detail::All => options,
     };
     let mut text = BoundedText(String::new());
@@ -63,9 +63,16 @@ pub(super) fn demangle(name: &[u8], detail: Detail) -> Option<String> {
         (text.0.len() >= MAX_TEXT_LENGTH).then_some(())?;
         text.0.push('…');
     }
+    // It also gives an empty pack a comma of its own.
+    let mut text = text.0;
+    for (spare, clean) in [(", , ", ", "), ("<, ", "<"), ("(, ", "("), (", >", ">"), (", )", ")")] {
+        if text.contains(spare) {
+            text = text.replace(spare, clean);
+        }
+    }
     Some(match role {
-        "" => text.0,
-        _ => format!("{role}{}", text.0.trim_start_matches("typeinfo for ")),
+        "" => text,
+        _ => format!("{role}{}", text.trim_start_matches("typeinfo for ")),
     })
 }
 

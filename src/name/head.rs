@@ -1,5 +1,7 @@
 //! The scan of the start of a mangled name, which settles most questions without parsing.
 
+use std::hash::{Hash, Hasher};
+
 /// What compilers, sanitizers and linkers put before a name to spell its companion.
 const GLUE_PREFIXES: &[&[u8]] = &[
     b"DW.ref.",
@@ -29,7 +31,7 @@ pub fn without_glue(name: &[u8]) -> &[u8] {
 }
 
 /// The plain identifiers with which a name's path starts: `std::vector` for `std::vector<T>::size`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug)]
 pub struct Head<'a> {
     /// The identifiers that an abbreviation such as `Sa` stands for.
     abbreviated: &'static [&'static str],
@@ -109,6 +111,23 @@ impl<'a> Head<'a> {
             text.extend(part);
         }
         text
+    }
+}
+
+/// Equal heads read alike, though their ABI tags may differ.
+impl PartialEq for Head<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.is_template == other.is_template
+            && ((self.abbreviated, self.spelled) == (other.abbreviated, other.spelled)
+                || self.parts().eq(other.parts()))
+    }
+}
+
+impl Eq for Head<'_> {}
+
+impl Hash for Head<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.parts().for_each(|part| state.write(part));
     }
 }
 

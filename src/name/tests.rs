@@ -111,6 +111,8 @@ fn patterns_match_as_people_write_them() {
         ("a::f(void)", "_ZN1a1fEv"),
         ("a::f(int, *)", "_ZN1a1fEil"),
         ("a::f<int>", "_ZN1a1fIiEEvT_"),
+        ("a::f<4ul>", "_ZN1a1fILm4EEEvv"),
+        ("a::f(M<int>&)", "_ZN1a1fER1MIiJEE"),
         ("a::X::get() const", "_ZNK1a1X3getEv"),
         ("vtable for a::X", "_ZTVN1a1XE"),
     ] {

@@ -59,10 +59,7 @@ impl Claim<'_, '_> {
         match self.file.nature.form {
             Form::Static => false,
             Form::Executable => true,
-            Form::Shared => {
-                (self.traits().is_protected || self.file.nature.is_symbolic)
-                    && !self.joins_unique_table()
-            }
+            Form::Shared => self.traits().is_protected || self.file.nature.is_symbolic,
         }
     }
 }
@@ -129,7 +126,8 @@ impl<'f, 'a> Pairs<'f, 'a> {
             own.traits().is_hidden && !other.is_static() && !own.party_has(Usage::Import)
         };
         let sheltered = [(a, b), (b, a)].into_iter().find(|(own, other)| is_sheltered(own, other));
-        let are_apart = sheltered.is_some() || both(|it| it.binds_to_itself());
+        let are_apart = sheltered.is_some()
+            || (both(|it| it.binds_to_itself()) && !both(|it| it.joins_unique_table()));
         if either(|it| it.traits().is_weak) && self.is_runtime_only() {
             return self.runtime_code(a, b).filter(|_| !are_apart);
         }

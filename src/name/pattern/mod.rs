@@ -162,7 +162,8 @@ fn operator_sign(before: &[u8], rest: &[u8]) -> Option<&'static str> {
     signs.max_by_key(|sign| sign.len())
 }
 
-/// One spelling for declarations that differ in spaces, ABI tags or the side that `const` is on.
+/// One spelling for declarations that differ in spaces, ABI tags, the suffixes of numbers or the
+/// side that `const` is on.
 fn canonical(declaration: &str) -> String {
     let mut text = String::with_capacity(declaration.len());
     // For each open bracket, whether its current type has a `const` still to be placed.
@@ -171,6 +172,12 @@ fn canonical(declaration: &str) -> String {
     while let Some(next) = rest.chars().next() {
         if let Some((_, after)) = rest.strip_prefix("[abi:").and_then(|tag| tag.split_once(']')) {
             rest = after;
+            continue;
+        }
+        if next.is_ascii_digit() && text.ends_with(['<', ',', '-']) && owes_const.len() > 1 {
+            let after = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+            text += &rest[..rest.len() - after.len()];
+            rest = after.trim_start_matches(['u', 'l']);
             continue;
         }
         if let Some(owes) = owes_const.last_mut() {
