@@ -157,6 +157,10 @@ impl Argument {
                 }
             }
         }
+        // In place of a link, `libfoo.so` can be a linker script that names `libfoo.so.1`.
+        let versioned: HashSet<_> =
+            self.files.iter().filter_map(|file| Some(file.label.rsplit_once(".so.")?.0)).collect();
+        self.unread.retain(|label| !label.strip_suffix(".so").is_some_and(|it| versioned.contains(it)));
         if self.files.is_empty() {
             let cause = format!(
                 "holds no host library, object or archive, only {} and {}",

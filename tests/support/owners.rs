@@ -1,0 +1,64 @@
+//! Compares the owners that `check` finds with those in llvm-cxxfilt's text.
+
+use std::collections::HashSet;
+
+use super::Sandbox;
+
+/// For every mangled name that `files` define or import. Returns how many there are.
+pub fn assert_agreement(sandbox: &Sandbox, files: &str, namespaces: &[&str]) -> usize {
+    sandbox.sh(&format!(
+        "llvm-nm --extern-only -j --quiet {files} | grep '^_Z' | sort -u >names
+         llvm-cxxfilt --no-params <names >texts"
+    ));
+    let (names, texts) = (sandbox.read_text("names"), sandbox.read_text("texts"));
+    for namespace in namespaces {
+        let check = format!("symfence check {files} --deny-namespace {namespace} --format json");
+        let report = sandbox.run(&check).json();
+        let findings = report["findings"].as_array().unwrap().iter();
+        let found: HashSet<_> = findings.map(|finding| finding["name"].as_str().unwrap()).collect();
+        assert!(!found.is_empty(), "nothing belongs to {namespace}");
+        let wrong = names.lines().zip(texts.lines()).filter(|(name, text)| {
+            // Where llvm-cxxfilt gives up, there is nothing to compare with.
+            name != text && found.contains(name) != belongs(text, namespace)
+        });
+        let wrong: Vec<_> = wrong.collect();
+        assert!(wrong.is_empty(), "{} for {namespace}: {:#?}", wrong.len(), &wrong[..wrong.len().min(5)]);
+    }
+    names.lines().count()
+}
+
+fn belongs(text: &str, namespace: &str) -> bool {
+    let text = scope_and_arguments(text);
+    text.match_indices(&format!("{namespace}::")).any(|(start, _)| {
+        !text[..start].ends_with(|c: char| c.is_alphanumeric() || c == '_' || c == ':')
+    })
+}
+
+/// Drops the parameter and return types that are still there: those of a local name's function, of a
+/// lambda and of a conversion.
+fn scope_and_arguments(text: &str) -> String {
+    let mut text = text.replace("->", "").replace(" < ", "").replace(" > ", "").replace(" >= ", "");
+    for sign in ["<=>", "<<=", ">>=", "<<", ">>", "<=", ">=", "<", ">", "()", " new", " delete"] {
+        text = text.replace(&format!("operator{sign}"), "operator_");
+    }
+    let is_whole_type = text.starts_with("typeinfo ") || text.starts_with("construction vtable ");
+    let text = text.replace("-in-", ",").replace(" const", "").replace(" &&::", "::").replace(" &::", "::");
+    let (mut kept, mut angles, mut parentheses) = (String::new(), 0, 0);
+    for c in text.chars() {
+        match c {
+            '(' if angles == 0 => parentheses += 1,
+            ')' if angles == 0 => parentheses -= 1,
+            _ if parentheses > 0 => {}
+            ' ' if angles == 0 && kept.ends_with("operator") => {
+                // A conversion's type is its return type, but its own arguments count.
+                angles = i32::MIN / 2;
+            }
+            ' ' if angles == 0 && !is_whole_type => kept.clear(),
+            _ => {
+                angles += i32::from(c == '<') - i32::from(c == '>');
+                kept.extend((angles != i32::MIN / 2).then_some(c));
+            }
+        }
+    }
+    kept
+}

@@ -1,0 +1,98 @@
+//! Folders, wheels and tarballs.
+
+use super::{assert_findings, built, refused};
+
+const TREE: &str = r#"mkdir -p tree/lib; cd tree; echo 'import os' >setup.py
+    cc=g++; (cd lib; so a 'namespace ck { int run() { return 1; } }' -Wl,-soname,liba.so.1; mv liba.so liba.so.1)
+    clang --target=amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -x c -c - -o kernel.co <<<'int k;'
+    cd ..; wheel() { python3 -m zipfile -c "$@"; }"#;
+const LEAK: &[&str] = &["denied-export ck::run()"];
+
+#[test]
+fn every_kind_of_container_gives_one_verdict_and_counts_what_it_skips() {
+    let sandbox = built(&format!(
+        "{TREE}; wheel a.whl tree; ln -s liba.so.1 tree/lib/liba.so; ln -s absent tree/dangling; ln -s .. tree/lib/up
+         tar cf a.tar tree; gzip -k a.tar; zstd -q a.tar; mkdir dist; cp a.whl dist; tar czf nested.tgz dist; mkfifo tree/pipe"
+    ));
+    for container in ["tree", "a.whl", "a.tar", "a.tar.gz", "a.tar.zst", "dist", "nested.tgz"] {
+        assert_findings(&sandbox, &format!("check {container}"), LEAK);
+        let text = sandbox.run(&format!("symfence check {container}"));
+        text.prints("tree/lib/liba.so.1").prints("in 1 file; skipped 1 GPU code object and 1 other file");
+        assert_findings(&sandbox, &format!("conflicts {container}"), &[]);
+    }
+}
+
+#[test]
+fn a_container_without_host_code_is_never_clean() {
+    let sandbox = built(&format!("{TREE}; rm -r tree/lib; wheel a.whl tree; mkdir empty"));
+    for command in ["check", "conflicts", "inspect"] {
+        refused(&sandbox, &format!("{command} a.whl")).complains("1 GPU code object");
+        refused(&sandbox, &format!("{command} empty")).complains("no host library");
+    }
+    refused(&sandbox, "check tree/kernel.co").complains("GPU");
+}
+
+#[test]
+fn a_damaged_container_or_library_is_refused_unless_excluded() {
+    let sandbox = built(&format!(
+        "{TREE}; wheel a.whl tree; tar cf a.tar -b 1 tree; gzip -k a.tar; xz -k a.tar
+         head -c -30 a.whl >cut.whl; head -c -1024 a.tar >cut.tar; head -c -4 a.tar.gz >cut.tar.gz
+         mkdir tree/tests; head -c 4000 tree/lib/liba.so.1 >tree/tests/cut.so"
+    ));
+    for container in ["cut.whl", "cut.tar", "cut.tar.gz", "a.tar.xz"] {
+        refused(&sandbox, &format!("check {container}")).complains(container);
+    }
+    refused(&sandbox, "check tree").complains("tree/tests/cut.so");
+    assert_findings(&sandbox, "check tree --exclude tests", LEAK);
+}
+
+#[test]
+fn a_file_that_may_hold_libraries_but_is_not_read_is_a_warning() {
+    let sandbox = built(
+        r#"mkdir tree; cd tree; so a "$F"; mv liba.so liba.so.1
+           echo 'INPUT(liba.so.1)' >liba.so; echo 'version https://git-lfs' >libb.so; : >more.tar.xz"#,
+    );
+    assert_findings(&sandbox, "check tree", &["unread-file libb.so", "unread-file more.tar.xz"]);
+}
+
+#[test]
+fn a_lone_container_has_its_files_compared_and_otherwise_it_is_one_party() {
+    let sandbox = built(
+        r#"mkdir pair forms copies; so other 'int g;'
+           (cd pair; so a "$F"; so b "$F"); (cd forms; so a "$F"; lib a "$F"; rm a.o)
+           cd copies; so a "$F" -Wl,-soname,liba.so.1; cp liba.so liba.so.1; cp liba.so liba.so.1.0"#,
+    );
+    assert_findings(&sandbox, "conflicts pair", &["duplicate-definition f"]);
+    for arguments in ["pair libother.so", "forms", "copies"] {
+        assert_findings(&sandbox, &format!("conflicts {arguments}"), &[]);
+    }
+}
+
+#[test]
+fn a_package_is_one_party_inside_a_folder() {
+    let sandbox = built(
+        r#"mkdir -p site/package/lib; cd site/package; : >SHA256SUMS
+           echo '{"format": 1, "generator": {"name": "symfence"}}' >manifest.json
+           cd lib; so fwd "$F"; so bwd "$F"; cd ../../..; so stranger "$F""#,
+    );
+    assert_findings(&sandbox, "conflicts site", &[]);
+    sandbox.sh("mv libstranger.so site");
+    assert_findings(&sandbox, "conflicts site", &["duplicate-definition f"]);
+}
+
+#[test]
+fn nothing_that_is_read_is_run_or_written_out() {
+    let sandbox = built(
+        r#"mkdir -p work/here temporary
+           so a 'int creat(); char large[1 << 20] = {1}; __attribute__((constructor)) void run() { creat("ran", 0600); }'
+           python3 -c 'import tarfile, zipfile
+with zipfile.ZipFile("a.whl", "w") as z: z.writestr("../escaped.so", open("liba.so", "rb").read())
+with tarfile.open("a.tar", "w") as t: t.add("liba.so", "../escaped.so")'"#,
+    );
+    for command in ["check", "conflicts", "inspect"] {
+        let script = format!("cd work/here; TMPDIR=../../temporary symfence {command} ../../a.whl ../../a.tar");
+        assert_ne!(sandbox.run(&script).code, Some(2));
+    }
+    assert_eq!(sandbox.list("work"), ["here"]);
+    assert!(sandbox.list("work/here").is_empty() && sandbox.list("temporary").is_empty());
+}
