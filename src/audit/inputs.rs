@@ -160,7 +160,8 @@ impl Argument {
         // In place of a link, `libfoo.so` can be a linker script that names `libfoo.so.1`.
         let versioned: HashSet<_> =
             self.files.iter().filter_map(|file| Some(file.label.rsplit_once(".so.")?.0)).collect();
-        self.unread.retain(|label| !label.strip_suffix(".so").is_some_and(|it| versioned.contains(it)));
+        self.unread
+            .retain(|label| !label.strip_suffix(".so").is_some_and(|it| versioned.contains(it)));
         if self.files.is_empty() {
             let cause = format!(
                 "holds no host library, object or archive, only {} and {}",
@@ -207,7 +208,7 @@ fn is_debug_info(bytes: &[u8]) -> bool {
         && Linked::parse(bytes).is_ok_and(|linked| linked.is_debug_info)
 }
 
-fn is_for_gpu(start: &[u8]) -> bool {
+pub(super) fn is_for_gpu(start: &[u8]) -> bool {
     Target::of(start).is_ok_and(|(target, _)| target.is_gpu())
 }
 

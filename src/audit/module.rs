@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::Place;
-use super::inputs::HostFile;
+use super::inputs::{HostFile, is_for_gpu};
 use crate::elf::bundle::{self, CodeObject};
 use crate::elf::consts::*;
 use crate::elf::{self, Binding, Fault, File, Kind, Linked, Object, Target, Visibility};
@@ -122,8 +122,9 @@ impl HostFile {
             let place = Place { party: party.clone(), file: self.label.clone(), member: name };
             read(module.map_err(|fault| fault.at(member))?, Arc::new(place), position)
         };
-        let members = self.library.members().into_par_iter().enumerate();
-        let results: Vec<_> = members.map(read).collect();
+        let members = self.library.members().into_par_iter();
+        let members: Vec<_> = members.filter(|member| !is_for_gpu(member.bytes)).collect();
+        let results: Vec<_> = members.into_par_iter().enumerate().map(read).collect();
         results.into_iter().collect()
     }
 }

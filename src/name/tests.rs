@@ -17,6 +17,7 @@ fn a_name_belongs_through_its_scope_or_template_arguments() {
         "_ZGVZN2ck3getEvE5cache",
         "_ZNKSt6vectorIN2ck1XESaIS1_EE4sizeEv",
         "_ZN3api1fIN2ck1XEEEvv",
+        "_ZN3api1XcvPT_IN2ck1YEEEv",
         "_ZN3api1fIXadL_ZN2ck1gEvEEEEvv",
         "_ZN3api1fILN2ck4ModeE1EEEvv",
         "_ZNKSt8functionIFvN2ck1XEEEclES1_",

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::name::Pattern;
 
@@ -17,13 +17,13 @@ pub struct Rules {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub deny: Vec<Pattern>,
     /// If given, every definition must match one of these or of `require`.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "given")]
     pub allow: Option<Vec<Pattern>>,
     /// Each must be defined by some file of each argument.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub require: Vec<Pattern>,
     /// If given, every `DT_NEEDED` entry must match one of these globs.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "given")]
     pub allow_needed: Option<Vec<Pattern>>,
     /// Every `RUNPATH` and `RPATH` entry must start at `$ORIGIN`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -36,6 +36,11 @@ pub struct Rules {
     pub require_architectures: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exceptions: Vec<Exception>,
+}
+
+/// An allow-list whose entries are all commented out allows nothing.
+fn given<'de, D: Deserializer<'de>>(list: D) -> Result<Option<Vec<Pattern>>, D::Error> {
+    Option::deserialize(list).map(|list| Some(list.unwrap_or_default()))
 }
 
 impl Rules {

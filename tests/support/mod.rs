@@ -3,6 +3,7 @@
 #![allow(dead_code)] // Each tier uses its own part.
 
 pub mod aiter;
+pub mod owners;
 pub mod packaged;
 
 use std::ffi::{OsStr, OsString};

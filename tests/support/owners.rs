@@ -19,16 +19,25 @@ pub fn assert_agreement(sandbox: &Sandbox, files: &str, namespaces: &[&str]) -> 
         assert!(!found.is_empty(), "nothing belongs to {namespace}");
         let wrong = names.lines().zip(texts.lines()).filter(|(name, text)| {
             // Where llvm-cxxfilt gives up, there is nothing to compare with.
-            name != text && found.contains(name) != belongs(text, namespace)
+            name != text && found.contains(name) != belongs(name, text, namespace)
         });
         let wrong: Vec<_> = wrong.collect();
-        assert!(wrong.is_empty(), "{} for {namespace}: {:#?}", wrong.len(), &wrong[..wrong.len().min(5)]);
+        assert!(
+            wrong.is_empty(),
+            "{} for {namespace}: {:#?}",
+            wrong.len(),
+            &wrong[..wrong.len().min(5)]
+        );
     }
     names.lines().count()
 }
 
-fn belongs(text: &str, namespace: &str) -> bool {
-    let text = scope_and_arguments(text);
+fn belongs(name: &str, text: &str, namespace: &str) -> bool {
+    // The type of `operator T*<X>` is its own template argument.
+    let mut conversions = name.split("cv").skip(1);
+    let is_generic =
+        conversions.any(|rest| rest.trim_start_matches(['P', 'R', 'O', 'K']).starts_with("T_I"));
+    let text = if is_generic { text.to_owned() } else { scope_and_arguments(text) };
     text.match_indices(&format!("{namespace}::")).any(|(start, _)| {
         !text[..start].ends_with(|c: char| c.is_alphanumeric() || c == '_' || c == ':')
     })
@@ -42,7 +51,11 @@ fn scope_and_arguments(text: &str) -> String {
         text = text.replace(&format!("operator{sign}"), "operator_");
     }
     let is_whole_type = text.starts_with("typeinfo ") || text.starts_with("construction vtable ");
-    let text = text.replace("-in-", ",").replace(" const", "").replace(" &&::", "::").replace(" &::", "::");
+    let text = text
+        .replace("-in-", ",")
+        .replace(" const", "")
+        .replace(" &&::", "::")
+        .replace(" &::", "::");
     let (mut kept, mut angles, mut parentheses) = (String::new(), 0, 0);
     for c in text.chars() {
         match c {
@@ -50,13 +63,13 @@ fn scope_and_arguments(text: &str) -> String {
             ')' if angles == 0 => parentheses -= 1,
             _ if parentheses > 0 => {}
             ' ' if angles == 0 && kept.ends_with("operator") => {
-                // A conversion's type is its return type, but its own arguments count.
-                angles = i32::MIN / 2;
+                // What follows is a conversion's return type.
+                break;
             }
             ' ' if angles == 0 && !is_whole_type => kept.clear(),
             _ => {
                 angles += i32::from(c == '<') - i32::from(c == '>');
-                kept.extend((angles != i32::MIN / 2).then_some(c));
+                kept.push(c);
             }
         }
     }

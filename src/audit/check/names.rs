@@ -46,15 +46,16 @@ impl<'r> NameRules<'r> {
 
     pub fn leaks<'a>(&self, module: &Module<'a>, required: &Watched) -> Vec<Leak<'a>> {
         let is_linked = matches!(module, Module::Linked(_));
-        let mut leaks: Vec<Leak> = Vec::new();
+        let (mut leaks, mut has_denied_export) = (Vec::new(), false);
         module.for_each_exposure(|exposure| {
             // Groups come last. One is worth a finding only once the symbols have been dealt with.
-            let has_denied_export = || leaks.iter().any(|leak| leak.code == Code::DeniedExport);
-            if exposure.traits.usage == Usage::Group && has_denied_export() {
+
+            if exposure.traits.usage == Usage::Group && has_denied_export {
                 return;
             }
             if let Some((code, rule)) = self.judge(&exposure, is_linked, required) {
                 let name = exposure.name;
+                has_denied_export |= code == Code::DeniedExport;
                 leaks.push(Leak { name, hash: self.hasher.hash_one(name), code, rule });
             }
         });

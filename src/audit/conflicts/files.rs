@@ -172,13 +172,12 @@ impl Reader<'_> {
                 walkable.for_each(|section| add(Exposure::new(section.name, Usage::Section)));
             }
             // A fenced library hides its RTTI names, but they still compare equal.
-            Module::Linked(linked) if !stamps.is_empty() => {
+            Module::Linked(linked) => {
                 let symbols = linked.file.symbols().map_err(|fault| fault.at(&place))?;
-                let hidden =
-                    symbols.iter().filter(|it| it.is_local() && name::fence_of(it.name).is_some());
-                hidden.filter_map(|symbol| type_name(symbol.name)).for_each(&mut add);
+                let hidden = symbols.iter().filter(|it| it.is_local());
+                let names = hidden.filter_map(|symbol| type_name(symbol.name));
+                names.filter(|name| !name.version.is_empty()).for_each(&mut add);
             }
-            Module::Linked(_) => {}
         }
         let holds = |&index: &usize| {
             let text = format!("{}\0", self.variables[index]);

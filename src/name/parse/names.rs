@@ -198,16 +198,22 @@ impl Parser<'_, '_> {
         let code = [self.peek(0), self.peek(1)];
         self.skip(2);
         match code {
-            // In `operator T<int>`, the arguments are the operator's.
-            [b'c', b'v'] if self.peek(0) == b'T' => {
-                let parameter = self.template_parameter()?;
-                self.substitutions.push(parameter);
-                Some((" {conversion}", false))
-            }
-            [b'c', b'v'] => Some((" {conversion}", self.mention()?)),
+            [b'c', b'v'] => Some((" {conversion}", self.conversion_type()?)),
             [b'l', b'i'] | [b'v', b'0'..=b'9'] => self.identifier().map(|_| ("\"\"", false)),
             _ => operator(code).map(|(sign, _)| (sign, false)),
         }
+    }
+
+    /// In `operator T*<int>`, the arguments are the operator's and not `T`'s.
+    fn conversion_type(&mut self) -> Option<bool> {
+        let layers = self.rest.iter().take(8).take_while(|byte| b"PROK".contains(byte)).count();
+        if !matches!((self.peek(layers), self.peek(layers + 1)), (b'T', b'_' | b'0'..=b'9')) {
+            return self.mention();
+        }
+        self.skip(layers);
+        let parameter = self.template_parameter()?;
+        self.substitutions.extend(std::iter::repeat_n(parameter, layers + 1));
+        Some(false)
     }
 
     pub(super) fn substitution(&mut self) -> Option<Facts> {

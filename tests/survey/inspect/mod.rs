@@ -15,12 +15,15 @@ fn jax_wheels_are_read_as_other_tools_read_them() {
              --platform manylinux_2_27_x86_64 -d "$WHEELS" {WHEELS}
            for wheel in "$WHEELS"/*.whl; do python3 -m zipfile -e "$wheel" site; done"#
     ));
-    let inspection = sandbox.run("symfence inspect \"$WHEELS\"/*.whl --format json").exits(0).json();
+    let inspection =
+        sandbox.run("symfence inspect \"$WHEELS\"/*.whl --format json").exits(0).json();
     let files = inspection["files"].as_array().unwrap();
     assert_eq!(files.len(), sandbox.sh("find site -name '*.so'").lines().count());
     for file in files {
-        let path = format!("site/{}", file["path"].as_str().unwrap().split_once(".whl/").unwrap().1);
-        let needed = sandbox.sh(&format!("readelf -d {path} | awk -F'[][]' '/NEEDED/ {{ print $2 }}'"));
+        let path =
+            format!("site/{}", file["path"].as_str().unwrap().split_once(".whl/").unwrap().1);
+        let needed =
+            sandbox.sh(&format!("readelf -d {path} | awk -F'[][]' '/NEEDED/ {{ print $2 }}'"));
         assert_eq!(file["needed"], json!(Vec::from_iter(needed.lines())), "{path}");
         let count = |key| -> u64 {
             file["symbols"].as_object().unwrap().values().map(|it| it[key].as_u64().unwrap()).sum()
@@ -31,7 +34,9 @@ fn jax_wheels_are_read_as_other_tools_read_them() {
         ));
         assert_eq!(format!("{} {}", count("defined"), count("imported")), listed, "{path}");
         let ours = file["gpu_code"].as_object().unwrap().iter();
-        let ours: Map<_, _> = ours.map(|(name, it)| (name.clone(), json!([it["code_objects"], it["kernels"]]))).collect();
+        let ours: Map<_, _> = ours
+            .map(|(name, it)| (name.clone(), json!([it["code_objects"], it["kernels"]])))
+            .collect();
         let theirs = sandbox.run(&format!("python3 \"$FIXTURES/audit/count-kernels.py\" {path}"));
         assert_eq!(Value::from(ours), theirs.exits(0).json(), "{path}");
     }

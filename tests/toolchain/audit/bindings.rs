@@ -39,7 +39,10 @@ fn source(party: char, parts: &[Part]) -> String {
     for (index, part) in parts.iter().enumerate() {
         let lines = match part {
             Part::Defines(binding, visibility) => {
-                format!(".type @, %object\n{binding}\n{visibility}\n.size @, 1\n@: .byte {}\n", party as u8)
+                format!(
+                    ".type @, %object\n{binding}\n{visibility}\n.size @, 1\n@: .byte {}\n",
+                    party as u8
+                )
             }
             Part::WeakHook => ".weak @\n".into(),
             Part::Absent | Part::Imports => continue,
@@ -51,7 +54,8 @@ fn source(party: char, parts: &[Part]) -> String {
 
 fn parts(random: &mut Random, other_uses: &[Part]) -> Vec<Part> {
     let mut part = || {
-        let binding = random.pick(&[".globl @", ".weak @", ".globl @\n.type @, %gnu_unique_object"]);
+        let binding =
+            random.pick(&[".globl @", ".weak @", ".globl @\n.type @, %gnu_unique_object"]);
         let defines = Part::Defines(binding, random.pick(&["", "", ".protected @", ".hidden @"]));
         let other = random.pick(other_uses);
         random.pick(&[defines, defines, other])
@@ -67,10 +71,16 @@ fn errors(sandbox: &Sandbox, files: &str) -> BTreeSet<String> {
 
 #[test]
 fn shared_objects_conflict_in_the_names_that_the_loader_binds_across() {
+    // It opens its arguments one after the other, into the global scope.
+    let loader = built(
+        "exe loader '#include <dlfcn.h>
+         int main(int n, char **v) { while (*++v) if (!dlopen(*v, RTLD_NOW | RTLD_GLOBAL)) return 1; }'",
+    );
     let mut crossings = 0;
     for seed in 0..SEEDS {
         let mut random = Random(seed);
-        let sandbox = built("for version in A B D; do versioned $version; done");
+        let sandbox = built("for version in A B D; do versioned $version; done")
+            .env("LOADER", loader.path("loader"));
         for party in ['a', 'b'] {
             let own = parts(&mut random, &[Part::Absent, Part::Imports, Part::WeakHook]);
             let supplied = |part: &Part| match part {
@@ -80,7 +90,8 @@ fn shared_objects_conflict_in_the_names_that_the_loader_binds_across() {
             sandbox.write("own.s", source(party, &own));
             sandbox.write("dep.s", source('d', &own.iter().map(supplied).collect::<Vec<_>>()));
             let linker = random.pick(&["ld.bfd", "ld.lld"]);
-            let version = random.pick(&["", "", "--version-script=A.map", "--version-script=B.map"]);
+            let version =
+                random.pick(&["", "", "--version-script=A.map", "--version-script=B.map"]);
             let dependency_version = random.pick(&["", "--version-script=D.map"]);
             let symbolic = random.pick(&["", "", "-Bsymbolic"]);
             sandbox.sh(&format!(
@@ -88,19 +99,21 @@ fn shared_objects_conflict_in_the_names_that_the_loader_binds_across() {
                  {linker} -shared own.o {version} {symbolic} -L. -ldep_{party} -rpath '$ORIGIN' -o lib{party}.so"
             ));
         }
-        let trace = sandbox.sh(
-            "for order in './liba.so ./libb.so' './libb.so ./liba.so'; do
-               LD_PRELOAD=$order LD_DEBUG=bindings /bin/true 2>&1
-             done",
-        );
+        let trace = sandbox.sh("for order in './liba.so ./libb.so' './libb.so ./liba.so'; do
+               LD_PRELOAD=$order LD_DEBUG=bindings $LOADER 2>&1
+               LD_DEBUG=bindings $LOADER $order 2>&1
+             done");
         let crosses = |line: &&str| {
-            ["liba.so [0] to ./libb.so", "libb.so [0] to ./liba.so"].iter().any(|it| line.contains(it))
+            ["liba.so [0] to ./libb.so", "libb.so [0] to ./liba.so"]
+                .iter()
+                .any(|it| line.contains(it))
         };
         let name = |line: &str| line.split(['`', '\'']).nth(1).unwrap().to_owned();
         let bound: BTreeSet<_> = trace.lines().filter(crosses).map(name).collect();
         let found = errors(&sandbox, "liba.so libb.so");
         let wrong: Vec<_> = found.symmetric_difference(&bound).collect();
-        let show = |name| sandbox.sh(&format!("readelf -Wsr --dyn-syms liba.so libb.so | grep -w {name}"));
+        let show =
+            |name| sandbox.sh(&format!("readelf -Wsr --dyn-syms liba.so libb.so | grep -w {name}"));
         assert!(wrong.is_empty(), "seed {seed}: {wrong:?}, bound: {bound:?}\n{}", show(wrong[0]));
         crossings += bound.len();
     }
@@ -120,10 +133,14 @@ fn archives_conflict_in_the_names_that_the_linker_binds_across() {
     for seed in 0..SEEDS / 2 {
         let mut random = Random(seed);
         for party in ['a', 'b'] {
-            sandbox.write("own.s", source(party, &parts(&mut random, &[Part::Absent, Part::WeakHook])));
+            sandbox.write(
+                "own.s",
+                source(party, &parts(&mut random, &[Part::Absent, Part::WeakHook])),
+            );
             sandbox.sh(&format!("as own.s -o {party}.o; ar rcsD lib{party}.a {party}.o"));
         }
-        let bound = sandbox.sh("gcc main.o liba.a libb.a -Wl,--allow-multiple-definition && ./a.out");
+        let bound =
+            sandbox.sh("gcc main.o liba.a libb.a -Wl,--allow-multiple-definition && ./a.out");
         let bound: BTreeSet<_> = bound.lines().map(str::to_owned).collect();
         assert!(!bound.is_empty());
         assert_eq!(errors(&sandbox, "liba.a libb.a"), bound, "seed {seed}");

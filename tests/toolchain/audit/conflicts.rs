@@ -68,9 +68,14 @@ fn versions_protect_only_when_both_have_their_own() {
 
 #[test]
 fn versions_in_objects_collide_as_the_linker_has_it() {
-    let sandbox = built("named a f@@A; named b f@@B; named old_a f@A; named old_b f@B; named plain f");
-    for (a, b) in [("a", "b"), ("a", "plain"), ("old_a", "old_b"), ("old_a", "plain"), ("old_a", "a")] {
-        let links = sandbox.run(&format!("echo 'A {{}}; B {{}};' >map; ld -shared --version-script=map {a}.o {b}.o"));
+    let sandbox =
+        built("named a f@@A; named b f@@B; named old_a f@A; named old_b f@B; named plain f");
+    for (a, b) in
+        [("a", "b"), ("a", "plain"), ("old_a", "old_b"), ("old_a", "plain"), ("old_a", "a")]
+    {
+        let links = sandbox.run(&format!(
+            "echo 'A {{}}; B {{}};' >map; ld -shared --version-script=map {a}.o {b}.o"
+        ));
         let expected = if links.code == Some(0) { &[] } else { DUPLICATE };
         assert_pair(&sandbox, &format!("{a}.o"), &format!("{b}.o"), expected);
     }
@@ -92,7 +97,9 @@ fn an_import_is_captured_by_a_stranger_but_not_by_a_dependency() {
 
 #[test]
 fn an_archive_may_use_another_but_a_weak_hook_is_captured() {
-    let sandbox = built(r#"lib a "$F"; so a "$F"; lib user "$USES_F"; lib hook "__attribute__((weak)) $USES_F""#);
+    let sandbox = built(
+        r#"lib a "$F"; so a "$F"; lib user "$USES_F"; lib hook "__attribute__((weak)) $USES_F""#,
+    );
     for definer in ["liba.a", "liba.so"] {
         assert_pair(&sandbox, "libuser.a", definer, &[]);
         assert_pair(&sandbox, "libhook.a", definer, CAPTURED);
@@ -115,7 +122,8 @@ fn a_program_may_serve_its_plug_ins_and_copy_its_libraries_data() {
 
 #[test]
 fn an_inline_function_shared_with_a_dependency_is_a_warning() {
-    let sandbox = built(r#"W="__attribute__((weak)) $F"; so a "$W"; so user "$W" -la; so stranger "$W""#);
+    let sandbox =
+        built(r#"W="__attribute__((weak)) $F"; so a "$W"; so user "$W" -la; so stranger "$W""#);
     assert_pair(&sandbox, "liba.so", "libuser.so", &["shared-inline f"]);
     assert_pair(&sandbox, "liba.so", "libstranger.so", DUPLICATE);
 }
@@ -142,12 +150,17 @@ fn a_section_is_joined_only_where_it_is_walked() {
         r#"ITEM='static int item __attribute__((section("table"), used));'
            WALK='extern int __start_table[]; static void *use = __start_table;'
            lib walker "$ITEM $WALK"; lib a "$ITEM"; lib b "$ITEM"; lib collector "$WALK"
-           for x in a b; do for v in default protected; do so $x$v "$ITEM $WALK" -Wl,-z,start-stop-visibility=$v; done; done"#,
+           for x in a b; do for v in default protected; do so $x$v "$ITEM $WALK" -fuse-ld=lld -Wl,-z,start-stop-visibility=$v; done; done"#,
     );
     assert_pair(&sandbox, "libwalker.a", "liba.a", &["joined-section table"]);
     assert_pair(&sandbox, "liba.a", "libb.a", &[]);
     assert_pair(&sandbox, "libcollector.a", "liba.a", &[]);
-    assert_pair(&sandbox, "libadefault.so", "libbdefault.so", &["duplicate-definition __start_table"]);
+    assert_pair(
+        &sandbox,
+        "libadefault.so",
+        "libbdefault.so",
+        &["duplicate-definition __start_table"],
+    );
     assert_pair(&sandbox, "libaprotected.so", "libbprotected.so", &[]);
 }
 
@@ -160,7 +173,9 @@ fn what_toolchains_add_is_no_conflict() {
              cc=gcc; so $x "int PyInit_core;" -Wl,-u,_end,-u,_edata,-u,__bss_start
            done"#,
     );
-    for (a, b) in [("libclang_a.a", "libclang_b.a"), ("libgcc_a.a", "libgcc_b.a"), ("liba.so", "libb.so")] {
+    for (a, b) in
+        [("libclang_a.a", "libclang_b.a"), ("libgcc_a.a", "libgcc_b.a"), ("liba.so", "libb.so")]
+    {
         assert_pair(&sandbox, a, b, &[]);
     }
 }
@@ -168,19 +183,24 @@ fn what_toolchains_add_is_no_conflict() {
 #[test]
 fn standard_templates_on_builtins_are_shared_only_within_one_abi() {
     let sandbox = built(
-        r#"cc=g++; source() { echo "#include <string>
+        r##"cc=g++; source() { echo "#include <string>
              #include <vector>
              struct Mine {}; int $1() { return std::vector<$2>(2).size() + std::string(\"x\").size(); }"; }
            lib a "$(source a int)"; so b "$(source b int)"; so old "$(source c int)" -D_GLIBCXX_USE_CXX11_ABI=0
            so mine_a "$(source a Mine)"; so mine_b "$(source b Mine)"
-           cc=clang++; for x in a b; do lib libcxx_$x "$(source ${x}x int)" -stdlib=libc++; done"#,
+           cc=clang++; for x in a b; do lib libcxx_$x "$(source ${x}x int)" -stdlib=libc++; done"##,
     );
-    for (a, b) in [("liba.a", "libb.so"), ("liblibcxx_a.a", "liblibcxx_b.a"), ("liba.a", "liblibcxx_b.a")] {
+    for (a, b) in
+        [("liba.a", "libb.so"), ("liblibcxx_a.a", "liblibcxx_b.a"), ("liba.a", "liblibcxx_b.a")]
+    {
         assert_pair(&sandbox, a, b, &[]);
     }
     assert_findings(&sandbox, "conflicts libb.so \"$(g++ -print-file-name=libstdc++.so)\"", &[]);
     let mixed = findings(&sandbox, "conflicts libb.so libold.so");
-    assert!(!mixed.is_empty() && mixed.iter().all(|it| it.starts_with("mixed-cxx-abi")), "{mixed:?}");
+    assert!(
+        !mixed.is_empty() && mixed.iter().all(|it| it.starts_with("mixed-cxx-abi")),
+        "{mixed:?}"
+    );
     let own = findings(&sandbox, "conflicts libmine_a.so libmine_b.so");
     assert!(!own.is_empty() && own.iter().all(|it| it.contains("Mine")), "{own:?}");
 }

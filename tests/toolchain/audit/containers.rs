@@ -17,7 +17,8 @@ fn every_kind_of_container_gives_one_verdict_and_counts_what_it_skips() {
     for container in ["tree", "a.whl", "a.tar", "a.tar.gz", "a.tar.zst", "dist", "nested.tgz"] {
         assert_findings(&sandbox, &format!("check {container}"), LEAK);
         let text = sandbox.run(&format!("symfence check {container}"));
-        text.prints("tree/lib/liba.so.1").prints("in 1 file; skipped 1 GPU code object and 1 other file");
+        text.prints("tree/lib/liba.so.1")
+            .prints("in 1 file; skipped 1 GPU code object and 1 other file");
         assert_findings(&sandbox, &format!("conflicts {container}"), &[]);
     }
 }
@@ -90,7 +91,9 @@ with zipfile.ZipFile("a.whl", "w") as z: z.writestr("../escaped.so", open("liba.
 with tarfile.open("a.tar", "w") as t: t.add("liba.so", "../escaped.so")'"#,
     );
     for command in ["check", "conflicts", "inspect"] {
-        let script = format!("cd work/here; TMPDIR=../../temporary symfence {command} ../../a.whl ../../a.tar");
+        let script = format!(
+            "cd work/here; TMPDIR=../../temporary symfence {command} ../../a.whl ../../a.tar"
+        );
         assert_ne!(sandbox.run(&script).code, Some(2));
     }
     assert_eq!(sandbox.list("work"), ["here"]);

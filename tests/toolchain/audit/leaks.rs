@@ -107,7 +107,10 @@ fn owners_agree_with_llvm_cxxfilt() {
         "g++ -std=c++20 -c \"$FIXTURES/audit/manglings.cpp\" -o gcc.o
          clang++ -std=c++20 -stdlib=libc++ -c \"$FIXTURES/audit/manglings.cpp\" -o clang.o",
     );
-    assert!(owners::assert_agreement(&sandbox, "gcc.o clang.o", &["ck", "api", "api::ck", "std"]) > 1000);
+    assert!(
+        owners::assert_agreement(&sandbox, "gcc.o clang.o", &["ck", "api", "api::ck", "std"])
+            > 1000
+    );
     let support = "\"$(llvm-config --libdir)/libLLVMSupport.a\"";
     assert!(owners::assert_agreement(&sandbox, support, &["llvm::cl", "llvm::vfs"]) > 3000);
 }

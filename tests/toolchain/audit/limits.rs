@@ -31,7 +31,8 @@ fn a_name_past_the_nesting_limit_belongs_to_every_namespace_that_it_spells() {
 
 #[test]
 fn a_name_is_shown_without_expanding_it_all() {
-    let doublings = "23456789ABCDEFGHIJKLMNOPQRSTUVWXYZ".chars().map(|n| format!("S1_IS{n}_S{n}_E"));
+    let doublings =
+        "23456789ABCDEFGHIJKLMNOPQRSTUVWXYZ".chars().map(|n| format!("S1_IS{n}_S{n}_E"));
     let sandbox = with_name(&format!("_ZN2ck1fI1aIiE{}EEvv", String::from_iter(doublings)));
     let run = capped(&sandbox, "check a.o --all").exits(1).prints("ck::f<a<int>, a<a<int>, a<int>");
     assert!(run.stdout.len() < 100_000);
@@ -43,7 +44,8 @@ fn a_name_is_shown_without_expanding_it_all() {
 
 #[test]
 fn containers_nest_four_deep() {
-    let sandbox = built("named 0 f; mv 0.o 0.tar; for n in 1 2 3 4 5; do tar cf $n.tar $((n - 1)).tar; done");
+    let sandbox =
+        built("named 0 f; mv 0.o 0.tar; for n in 1 2 3 4 5; do tar cf $n.tar $((n - 1)).tar; done");
     capped(&sandbox, "check 4.tar").exits(0);
     capped(&sandbox, "check 5.tar").exits(2).complains("limit of 4 containers");
 }

@@ -10,25 +10,29 @@ const HOSTILE: &str = "x<script>&]]>`|\\|[a](b){0}\x1b[2J\n\u{9b}\u{202e}\u{ffff
 /// Three objects with hostile names, which define one hostile symbol, and another that is not UTF-8.
 fn hostile() -> Sandbox {
     let sandbox = built("named a f g").env("HOSTILE", HOSTILE);
-    sandbox.write("policy.yaml", "format: 1\ncheck: {allow: [gone], exceptions: [{name: 'y*', reason: '<&>'}]}");
-    sandbox.sh(
-        r#"objcopy --redefine-sym "f=$HOSTILE" --redefine-sym $'g=y\xff' a.o; mkdir files
-           for n in 1 2 3; do cp a.o "files/$HOSTILE$n.o"; done"#,
+    sandbox.write(
+        "policy.yaml",
+        "format: 1\ncheck: {allow: [gone], exceptions: [{name: 'y*', reason: '<&>'}]}",
     );
+    sandbox.sh(r#"objcopy --redefine-sym "f=$HOSTILE" --redefine-sym $'g=y\xff' a.o; mkdir files
+           for n in 1 2 3; do cp a.o "files/$HOSTILE$n.o"; done"#);
     sandbox
 }
 
 /// The report of a check and of a comparison, neither with anything that a terminal would obey.
 fn reports(sandbox: &Sandbox, format: &str) -> [String; 2] {
     ["check files --policy policy.yaml", "conflicts files"].map(|command| {
-        let text = sandbox.run(&format!("symfence {command} --all --format {format}")).exits(1).stdout;
+        let text =
+            sandbox.run(&format!("symfence {command} --all --format {format}")).exits(1).stdout;
         assert!(!text.contains(['\x1b', '\u{9b}', '\u{202e}']), "{text:?}");
         text
     })
 }
 
 fn validate(sandbox: &Sandbox, kind: &str, text: &str) {
-    sandbox.write("report", text).sh(&format!("python3 \"$FIXTURES/audit/validate.py\" {kind} report"));
+    sandbox
+        .write("report", text)
+        .sh(&format!("python3 \"$FIXTURES/audit/validate.py\" {kind} report"));
 }
 
 #[test]
@@ -76,7 +80,9 @@ fn markdown_keeps_names_inside_their_cells() {
         let mut names = 0;
         for event in Parser::new_ext(&text, Options::all()) {
             match event {
-                Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. }) => panic!("{text}"),
+                Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. }) => {
+                    panic!("{text}")
+                }
                 Event::Text(prose) => assert!(!prose.contains("script"), "{text}"),
                 Event::Code(code) => names += usize::from(code.starts_with("x<script>&]]>`|")),
                 _ => {}
@@ -99,9 +105,12 @@ fn text_spells_out_control_characters_and_has_a_matrix_for_many_parties() {
 #[test]
 fn ninety_thousand_leaks_fit_one_screen() {
     let sandbox = Sandbox::new();
-    let define = |n| format!(".globl @\n@:\n").replace('@', &format!("_ZN2ck2k{}ILi{n}EEEvv", n % 3));
+    let define = |n| ".globl @\n@:\n".replace('@', &format!("_ZN2ck2k{}ILi{n}EEEvv", n % 3));
     sandbox.write("a.s", String::from_iter((0..90_000).map(define))).sh("as a.s -o a.o");
-    let run = sandbox.run("symfence check a.o").exits(1).prints("30000 in ck::k1<…>, such as void ck::k1<1>()");
+    let run = sandbox
+        .run("symfence check a.o")
+        .exits(1)
+        .prints("30000 in ck::k1<…>, such as void ck::k1<1>()");
     assert!(run.prints("90000 errors").stdout.lines().count() <= 24);
     let sandbox = built("named a $(seq -f '_ZN2ck4n%03gE' 50)");
     assert_eq!(sandbox.run("symfence check a.o --all").stdout.matches("ck::n").count(), 50);

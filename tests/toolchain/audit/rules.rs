@@ -34,6 +34,7 @@ fn an_allow_list_passes_the_runtime_s_data_but_not_its_code() {
 fn a_required_name_must_be_defined_by_each_argument() {
     let sandbox = built(r#"so a "$F"; so b "$USES_F""#);
     assert_rules(&sandbox, "liba.so", "require: [f], allow: []", &[]);
+    assert_rules(&sandbox, "liba.so", "allow: ", &["unlisted-export f"]);
     assert_rules(&sandbox, "liba.so libb.so", "require: [f]", &["missing-export f"]);
 }
 
@@ -44,12 +45,22 @@ fn dependencies_search_paths_and_versions_are_held_to_their_rules() {
          so old '' -Wl,--disable-new-dtags,-rpath,/opt/y",
     );
     let needed = "allow_needed: ['libc.so.*', libz.so.1]";
-    assert_rules(&sandbox, "liba.so", needed, &["unlisted-dependency libm.so.6", "unused-rule libz.so.1"]);
+    assert_rules(
+        &sandbox,
+        "liba.so",
+        needed,
+        &["unlisted-dependency libm.so.6", "unused-rule libz.so.1"],
+    );
     let paths = ["absolute-runpath /opt/x", "absolute-runpath /opt/y", "absolute-runpath relative"];
     assert_rules(&sandbox, "liba.so libold.so", "deny_absolute_runpath: true", &paths);
     assert_rules(&sandbox, "liba.so", "max_versions: [GLIBC_2.25, GLIBCXX_3.4]", &[]);
     assert_rules(&sandbox, "liba.so", "max_versions: [GLIBK_2.17]", &["unused-rule GLIBK_2.17"]);
-    assert_rules(&sandbox, "liba.so", "max_versions: [GLIBC_2.17]", &["version-too-new GLIBC_2.25"]);
+    assert_rules(
+        &sandbox,
+        "liba.so",
+        "max_versions: [GLIBC_2.17]",
+        &["version-too-new GLIBC_2.25"],
+    );
     sandbox.run("symfence check liba.so --policy policy.yaml").prints("needed by getrandom");
 }
 
@@ -84,7 +95,10 @@ fn an_exception_accepts_a_finding_and_needs_a_reason() {
 fn a_policy_without_rules_and_a_glob_for_a_namespace_are_refused() {
     let sandbox = built("named a f; printf 'format: 1\\ncheck: {}' >policy.yaml");
     refused(&sandbox, "check a.o --policy policy.yaml").complains("no rule");
-    sandbox.run("symfence check a.o --deny-namespace 'ck*'").exits(2).complains("not a C++ namespace");
+    sandbox
+        .run("symfence check a.o --deny-namespace 'ck*'")
+        .exits(2)
+        .complains("not a C++ namespace");
 }
 
 #[test]
