@@ -52,6 +52,7 @@ pub fn make(policy: &Policy, options: Options) -> Result<Outcome> {
         out: options.out.clone(),
         wants_wheel: options.wants_wheel,
         date: Date::from_environment()?,
+        is_locked: false,
     };
     match (&policy.prebuilt, &policy.aiter) {
         (None, None) => refuse(
@@ -66,14 +67,14 @@ pub fn make(policy: &Policy, options: Options) -> Result<Outcome> {
             let contents = from_prebuilt::contents(policy, prebuilt, identity(policy, &options)?)?;
             publish(&contents, &destination)
         }
-        (None, Some(_)) => build_and_publish(policy, options, &destination),
+        (None, Some(_)) => build_and_publish(policy, options, destination),
     }
 }
 
 fn build_and_publish(
     policy: &Policy,
     options: Options,
-    destination: &Destination,
+    destination: Destination,
 ) -> Result<Outcome> {
     let identity = identity(policy, &options)?;
     // Hours of compiling should not end at a folder that cannot be written.
@@ -81,7 +82,8 @@ fn build_and_publish(
     drop(Staging::inside(nearest.unwrap_or(".".as_ref()))?);
     let built = kernels::build(policy, &BuildOptions { needs_archives: true, ..options.build })?;
     let contents = from_kernels::contents(policy, &built, identity)?;
-    let mut outcome = publish(&contents, destination)?;
+    let is_locked = options.out.canonicalize().ok() == built.folder.canonicalize().ok();
+    let mut outcome = publish(&contents, &Destination { is_locked, ..destination })?;
     if let (Outcome::Published(published, _), true) = (&mut outcome, options.wants_programs) {
         let identity = &contents.identity;
         let folder = options.out.join(format!("{identity}-programs"));

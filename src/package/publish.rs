@@ -18,6 +18,8 @@ pub struct Destination {
     pub out: PathBuf,
     pub wants_wheel: bool,
     pub date: Date,
+    /// This run holds the lock on `out` already, as its build folder.
+    pub is_locked: bool,
 }
 
 pub enum Outcome {
@@ -37,7 +39,7 @@ pub struct Published {
 }
 
 pub fn publish(contents: &Contents, destination: &Destination) -> Result<Outcome> {
-    let Destination { out, wants_wheel, date } = destination;
+    let Destination { out, wants_wheel, date, is_locked } = destination;
     let name = contents.identity.to_string();
     let (folder, tarball) = (out.join(&name), out.join(format!("{name}.tar.gz")));
     refuse_replacing(&folder, contents)?;
@@ -53,7 +55,7 @@ pub fn publish(contents: &Contents, destination: &Destination) -> Result<Outcome
         return Ok(Outcome::Refused(report));
     }
 
-    let _one_run_at_a_time = FolderLock::acquire(out)?;
+    let _one_run_at_a_time = (!is_locked).then(|| FolderLock::acquire(out)).transpose()?;
     // A stale wheel of the same name and version would pass for this package.
     let wheel = Some(out.join(wheel::file_name(&contents.identity, &manifest)));
     let wheel = wheel.filter(|path| *wants_wheel || path.exists());

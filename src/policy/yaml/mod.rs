@@ -74,6 +74,10 @@ fn remedy(message: &str, line: &str) -> String {
         )
     } else if line.trim_start_matches(' ').starts_with('\t') {
         "indent with spaces: YAML does not allow tabs".into()
+    } else if code.contains('\u{a0}') {
+        "replace the no-break space (U+00A0) with a plain one".into()
+    } else if message.contains("invalid type: string") && message.contains("expected u") {
+        "write a whole number, without quotes".into()
     } else if message.ends_with("expected a sequence") {
         "write a list, as in [first, second]".into()
     } else {

@@ -33,6 +33,8 @@ fn a_bad_value_gets_its_line() {
     refused("format: 1\nname: x\nnamespace: TE\n").complains("p.yaml:3").complains("use \"te\"");
     refused(format!("{PREBUILT}      exports: f\n")).complains("p.yaml:7").complains("a list");
     refused("format: 1\ncheck:\n\tdeny: [f]\n").complains("p.yaml:3").complains("tabs");
+    refused("format:\u{a0}1\nname: x\n").complains("no-break space");
+    refused("format: '1'\n").complains("without quotes");
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn flags_override_the_policy_and_two_releases_share_a_program() {
         );
         sandbox.run(&script).exits(12);
     }
-    let both = "cat 1.c 2.c | cc -fsyntax-only -xc - -I$P/include -Idist/two-tiles-2.0/include";
+    let both = "cc -fsyntax-only -include 1.c 2.c -I$P/include -Idist/two-tiles-2.0/include";
     sandbox.run(both).exits(1).complains("two packages of tiles in one file");
 }
 

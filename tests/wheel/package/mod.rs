@@ -104,6 +104,14 @@ fn hipcc_builds_the_smoke_tier_for_the_host_only() {
 }
 
 #[test]
+fn the_build_folder_can_be_the_output_folder() {
+    let sandbox = aiter::sandbox();
+    aiter::copy_of_build(&sandbox, "fmha-v3", "both");
+    sandbox.sh("timeout 900 symfence package fmha-v3 --build-dir both --out ./both");
+    sandbox.sh("symfence verify both/fenced-mha-1.0.0");
+}
+
+#[test]
 fn a_new_minor_version_is_no_break() {
     let sandbox = packaged("fmha-v3");
     let run = sandbox
