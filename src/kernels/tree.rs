@@ -99,9 +99,10 @@ impl Tree {
                 None => self.walk(&start, &mut entries)?,
             }
         }
+        // Before duplicates go, which could hide that a walk stopped at the limit.
+        self.check_limits(&entries)?;
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         entries.dedup_by(|a, b| a.name == b.name);
-        self.check_limits(&entries)?;
         Ok(entries)
     }
 
@@ -114,7 +115,10 @@ impl Tree {
         let is_wanted = |entry: &walkdir::DirEntry| {
             entry.depth() == 0 || !LITTER.iter().any(|litter| entry.file_name() == *litter)
         };
-        for entry in walk.filter_entry(is_wanted).take(MAX_FILES + 1) {
+        for entry in walk.filter_entry(is_wanted) {
+            if entries.len() > MAX_FILES {
+                break;
+            }
             let entry = match entry {
                 // A dangling link, such as an editor's lock.
                 Err(error) if error.path().is_some_and(|path| !path.exists()) => continue,

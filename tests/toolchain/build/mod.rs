@@ -8,6 +8,7 @@ mod prebuilt;
 mod rebuilds;
 mod selection;
 mod sources;
+mod toolchains;
 
 use crate::support::{Sandbox, aiter};
 

@@ -69,4 +69,5 @@ fn a_prebuilt_shared_library_cannot_be_renamed() {
     let toy = with_prebuilt("so");
     let message = "can be checked and linked against, but not renamed";
     toy.run(&format!("{SKIP} -o libmha_fwd.a")).exits(2).complains(message);
+    toy.run(&SKIP.replace("symfence build", "symfence package")).exits(2).complains(message);
 }
