@@ -38,6 +38,7 @@ pub fn assemble(tree: &Tree, contents: &Contents) -> Result<Manifest> {
     let fenced: Vec<_> =
         contents.libraries.par_iter().map(|one| fence(tree, contents, one)).collect();
     let fenced = fenced.into_iter().collect::<Result<Vec<_>>>()?;
+    contents.hashed.iter().try_for_each(input::Library::ensure_unchanged)?;
     fenced.iter().flat_map(|one| &one.outcome.warnings).for_each(console::warn);
     refuse_repeated_exports(&fenced)?;
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::layout::Identity;
 use super::manifest::{KernelRecord, Source, Toolchain};
+use crate::input;
 use crate::kernels::facade::TestSource;
 use crate::name::{Namespace, Pattern};
 use crate::policy::Rules;
@@ -13,6 +14,8 @@ pub struct Contents {
     pub identity: Identity,
     pub sources: Vec<Source>,
     pub source_sha256: String,
+    /// The inputs whose hashes are in `sources`, which must not change before they are isolated.
+    pub hashed: Vec<input::Library>,
     pub toolchain: Option<Toolchain>,
     pub libraries: Vec<Library>,
     pub headers: Headers,

@@ -32,6 +32,7 @@ pub fn contents(policy: &Policy, built: &Built, identity: Identity) -> Result<Co
         identity,
         sources: sources(&built.source),
         source_sha256: built.source.sha256.clone(),
+        hashed: Vec::new(),
         toolchain: Some(Toolchain {
             compiler: toolchain.version.clone(),
             hip_version: toolchain.hip_version.clone(),

@@ -17,13 +17,17 @@ pub fn contents(policy: &Policy, prebuilt: &Prebuilt, identity: Identity) -> Res
     let libraries = prebuilt.libraries.iter().map(|spec| library(policy, spec));
     let libraries: Vec<_> = libraries.collect::<Result<_>>()?;
     let inputs = libraries.iter().flat_map(|library| &library.inputs);
-    let sources: Vec<_> = inputs.map(|path| source(path, prebuilt)).collect::<Result<_>>()?;
+    let hashed: Vec<_> =
+        inputs.clone().map(|path| input::Library::open(path)).collect::<Result<_>>()?;
+    let sources = inputs.zip(&hashed).map(|(path, library)| source(path, library, prebuilt));
+    let sources: Vec<_> = sources.collect::<Result<_>>()?;
     let hashes: String = sources.iter().flat_map(|source| source.sha256.as_deref()).collect();
     let licenses = gather(&policy.folder, &prebuilt.license_files)?;
     Ok(Contents {
         identity,
         sources,
         source_sha256: digest::sha256_of(hashes.as_bytes()),
+        hashed,
         toolchain: None,
         libraries,
         headers: Headers::Original(gather(&policy.folder, &prebuilt.headers)?),
@@ -95,9 +99,8 @@ fn library(policy: &Policy, spec: &PrebuiltLibrary) -> Result<Library> {
     })
 }
 
-fn source(path: &Path, prebuilt: &Prebuilt) -> Result<Source> {
+fn source(path: &Path, library: &input::Library, prebuilt: &Prebuilt) -> Result<Source> {
     // A thin archive's code is in the files that it names, and their paths are the builder's own.
-    let library = input::Library::open(path)?;
     let sha256 = if library.paths().nth(1).is_some() {
         let hashes: String = library.members().iter().map(|m| digest::sha256_of(m.bytes)).collect();
         digest::sha256_of(hashes.as_bytes())
