@@ -50,10 +50,6 @@ impl Usage<'_> {
         self.contents.runtime.as_ref().zip(libraries.iter().find_map(|one| one.runtime.as_ref()))
     }
 
-    fn runtime_variable(&self, runtime: &Runtime) -> String {
-        format!("{}_{}_LIBRARY", self.package, runtime.name)
-    }
-
     fn write_cmake(&self) -> Result<()> {
         let package = &self.package;
         let names: Vec<_> = self.libraries.iter().map(|one| one.names.name.as_str()).collect();
@@ -63,7 +59,7 @@ impl Usage<'_> {
                 include_str!("templates/FindRuntime.cmake"),
                 &[
                     ("PACKAGE", package),
-                    ("VARIABLE", &self.runtime_variable(runtime)),
+                    ("VARIABLE", &format!("{package}_{}_LIBRARY", runtime.name)),
                     ("SONAME", soname),
                     ("RUNTIME", runtime.name),
                     ("ROOT_VARIABLE", runtime.root_variable),
@@ -98,8 +94,8 @@ impl Usage<'_> {
         if !library.system_libraries.is_empty() {
             call += &format!("\n  SYSTEM {}", library.system_libraries.join(" "));
         }
-        if let Some((runtime, _)) = self.runtime(std::slice::from_ref(library)) {
-            call += &format!("\n  RUNTIME \"${{{}}}\"", self.runtime_variable(runtime));
+        if library.runtime.is_some() {
+            call += &format!("\n  RUNTIME \"${{_{}_runtime}}\"", self.package);
         }
         call + ")"
     }

@@ -35,10 +35,6 @@ function(_@PACKAGE@_import name stem soname)
   endif()
   list(TRANSFORM arg_SYSTEM PREPEND "-l")
   get_filename_component(file "${@PACKAGE@_PREFIX}/lib/${soname}" REALPATH)
-  if(arg_RUNTIME)
-    # Its real folder is the one that holds what it needs in turn.
-    get_filename_component(arg_RUNTIME "${arg_RUNTIME}" REALPATH)
-  endif()
 
   set_target_properties(${static} ${shared} PROPERTIES
     INTERFACE_INCLUDE_DIRECTORIES "${@PACKAGE@_PREFIX}/include"

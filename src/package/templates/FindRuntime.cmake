@@ -12,3 +12,5 @@ if(NOT @VARIABLE@)
     "@PACKAGE@ needs @SONAME@: set @ROOT_VARIABLE@ to its prefix, or @VARIABLE@ to the file.")
   return()
 endif()
+# Its real folder is the one that holds what it needs in turn.
+get_filename_component(_@PACKAGE@_runtime "${@VARIABLE@}" REALPATH)

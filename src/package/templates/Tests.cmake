@@ -20,6 +20,9 @@ if(COMPILES_AS_HIP OR compiler MATCHES "^(hipcc|amdclang)")
   add_compile_options(--offload-host-only -Wno-unused-command-line-argument)
 endif()
 
+# CMake leaves out of a RUNPATH the folders that the compiler searches itself, as hipcc does.
+get_filename_component(runtime_folder "${_@PACKAGE@_runtime}" DIRECTORY)
+list(APPEND CMAKE_BUILD_RPATH ${runtime_folder})
 # A program's RUNPATH finds only the libraries that the program itself names.
 add_link_options(LINKER:--no-as-needed)
 # A GPU runtime may bring a newer C++ library than the compiler's, which only the loader will see.
