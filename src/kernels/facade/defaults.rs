@@ -65,7 +65,11 @@ impl Speller<'_, '_> {
                 };
                 let written =
                     elements.len() - elements.iter().rev().take_while(is_left_out).count();
-                format!("{{{}}}", self.spell_all(&elements[..written])?)
+                let values = self.spell_all(&elements[..written])?;
+                match &node.field {
+                    Some(member) if written > 0 => format!("{{.{} = {values}}}", member.name),
+                    _ => format!("{{{values}}}"),
+                }
             }
             ("CXXConstructExpr" | "CXXTemporaryObjectExpr", _, arguments) => {
                 let written =

@@ -106,9 +106,7 @@ pub fn generate(built: &Built, identity: &Identity) -> Result<Facade> {
 
 /// The headers and the forwarding members alone.
 pub(super) fn forward(built: &Built, symbols: &[Symbols], identity: &Identity) -> Result<Facade> {
-    if identity.namespace.as_str() == "std" {
-        return Err(Error::new("std", "is C++'s own namespace", "choose another"));
-    }
+    refuse_taken_namespace(built, &identity.namespace)?;
     let surveys: Vec<_> = (built.libraries.par_iter().zip(symbols))
         .map(|(library, symbols)| {
             Ok((library.name.to_string(), survey::declarations(built, library, symbols)?))
@@ -128,6 +126,17 @@ pub(super) fn forward(built: &Built, symbols: &[Symbols], identity: &Identity) -
         .collect();
     let libraries = libraries.into_iter().collect::<Result<_>>()?;
     Ok(Facade { headers, libraries, tests: package_tests::all(built, &mirror, identity)? })
+}
+
+/// In the tree's own namespace, a forwarder could have the symbol of the function that it calls.
+fn refuse_taken_namespace(built: &Built, namespace: &Namespace) -> Result<()> {
+    let functions = built.libraries.iter().flat_map(|library| &library.api.functions);
+    let scopes = functions.filter_map(|function| Some(function.as_str().split_once("::")?.0));
+    if scopes.chain(["std"]).any(|taken| taken == namespace.as_str()) {
+        let cause = "is already the namespace of the API or of C++'s library";
+        return Err(Error::new(namespace, cause, "give the package a namespace of its own"));
+    }
+    Ok(())
 }
 
 fn forwarder(

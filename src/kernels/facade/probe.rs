@@ -43,6 +43,8 @@ pub struct Node {
     pub array_filler: Vec<Node>,
     pub decl: Option<Box<Node>>,
     pub referenced_decl: Option<Box<Node>>,
+    /// The member that a union's braced list sets.
+    pub field: Option<Box<Node>>,
     pub value: Value,
     pub opcode: String,
     pub tag_used: String,

@@ -1,1 +1,9 @@
-//! consumer
+//! Programs that use packages, run on a stand-in HIP runtime.
+
+mod code_objects;
+mod coexist;
+mod facade;
+mod launches;
+mod programs;
+mod python_extension;
+mod shared;

@@ -1,0 +1,142 @@
+//! Which declarations a facade mirrors, which it refuses, and what it caches.
+
+use super::shared::{self, ALPHA};
+use crate::support::{Sandbox, aiter};
+
+const READS: &str = "reading the declarations";
+
+#[test]
+fn a_caller_sees_through_the_facade_what_it_sees_through_the_header() {
+    let sandbox = shared::sandbox();
+    sandbox.sh(r#"symfence package "$FIXTURES/consumer/shapes.yaml" --out ."#);
+    let flags = r#"-std=c++17 -D__HIP_PLATFORM_AMD__ -isystem "$ROCM_PATH/include" "$FIXTURES/consumer/use_shapes.cpp""#;
+    let direct = sandbox.sh(&format!(
+        r#"tree=$FIXTURES/consumer/tree; g++ {flags} -I"$tree/include" "$tree/src/shapes.cpp"; ./a.out"#
+    ));
+    assert!(
+        direct
+            .starts_with("-2 9 13 2 18446744073709551615 c 0.1 20 a \"config\" bf16 -1 5 0 -3 7 ")
+    );
+    assert!(direct.ends_with("0.5?\n42 42 100\nno type\n"), "{direct}");
+    for (compiler, form) in [("g++", "a"), ("clang++", "so")] {
+        let mirrored = sandbox.sh(&format!(
+            r#"{compiler} {flags} -Wall -Wpedantic -Werror -DFACADE -Ikit-mha-1.0.0/include \
+                kit-mha-1.0.0/lib/libkit_mha_shapes.{form} -Wl,-rpath,"$PWD/kit-mha-1.0.0/lib" -lamdhip64
+            ./a.out"#
+        ));
+        assert_eq!(mirrored, direct);
+    }
+}
+
+fn one_header(header: &str, source: &str) -> Sandbox {
+    let sandbox = aiter::sandbox();
+    sandbox.sh(r#"cp "$FIXTURES/consumer/one_header.yaml" policy.yaml"#);
+    write_api(&sandbox, header, source);
+    sandbox
+}
+
+fn write_api(sandbox: &Sandbox, header: &str, source: &str) {
+    sandbox.write("tree/api.h", format!("namespace lib {{\n{header}\n}}\n"));
+    sandbox.write("tree/api.cpp", format!("#include \"api.h\"\nnamespace lib {{\n{source}\n}}\n"));
+}
+
+#[test]
+fn what_cannot_be_mirrored_is_refused_by_name() {
+    let sandbox = one_header("", "");
+    let refuses = |header: &str, source: &str, message: &str| {
+        write_api(&sandbox, header, source);
+        sandbox.run("symfence package policy.yaml --out out").exits(2).complains(message);
+        assert_eq!(sandbox.list("out"), [""; 0]);
+    };
+    for (types, message) in [
+        ("struct B { int b; }; struct T : B {};", "lib::T: it has a base class"),
+        ("struct T { virtual void g() {} };", "lib::T: it has a virtual function"),
+        ("struct T { T() : a(5) {} int a; };", "lib::T: it has a constructor"),
+        ("struct U { ~U() {} }; struct T { U u; };", "lib::U: it has a destructor"),
+        ("class T { int secret; };", "lib::T: secret is not public"),
+        ("struct T { int flag : 1; };", "lib::T: flag is a bit-field"),
+        ("struct T { union { int a; float b; }; };", "lib::T: it has a member with no name"),
+        ("struct T { int &r; };", "lib::T::r: it is a reference"),
+        (
+            "template <class> struct box {}; using T = box<int>;",
+            "t of lib::f: its type, lib::box<int>,",
+        ),
+        (
+            "int g(); struct T { int a = g(); };",
+            "default value of lib::T::a: it is not made of literals",
+        ),
+        ("extern const int n; struct T { int a = n; };", "n is not a constant with a known value"),
+    ] {
+        refuses(&format!("{types} void f(T t);"), "void f(T) {}", message);
+    }
+    refuses("void f(int, ...);", "void f(int, ...) {}", "lib::f: it takes a variable number");
+    refuses("void g();", "void g() {}", "declares no function lib::f");
+    refuses("void f();", "void g() {}", "no source of the library defines this header's lib::f");
+}
+
+#[test]
+fn a_union_keeps_the_member_that_its_default_sets() {
+    let header = "union U { float real; int raw; }; int f(U u = {.raw = 9});";
+    let sandbox = one_header(header, "int f(U u) { return u.raw; }");
+    sandbox.write("main.cpp", "#include <kit/mha_one.h>\nint main() { return kit::f(); }\n");
+    sandbox.sh("symfence package policy.yaml --out .");
+    sandbox.run("g++ main.cpp -Ikit-mha-1.0.0/include kit-mha-1.0.0/lib/*.a; ./a.out").exits(9);
+}
+
+#[test]
+fn the_headers_are_read_again_only_when_they_change() {
+    let sandbox = one_header("struct T { int a = 1; }; int f(T t);", "int f(T t) { return t.a; }");
+    let package = |options: &str| {
+        sandbox.run(&format!("symfence package policy.yaml --out . {options}")).exits(0)
+    };
+    let objects = || sandbox.sh("find symfence-build -name 'facade_*.o' -printf '%p %T@\n'");
+    package("").complains(READS);
+    let first = objects();
+    assert!(!package("").stderr.contains(READS));
+    assert_eq!(objects(), first);
+
+    sandbox.sh("echo 'version: 3.1' >> policy.yaml");
+    assert!(!package("--namespace other").stderr.contains(READS));
+    assert!(
+        sandbox
+            .read_text("other-mha-3.1/include/other/common.h")
+            .contains("OTHER_MHA_VERSION_MINOR 1")
+    );
+
+    sandbox.sh("sed -i 's/a = 1/a = 7/' tree/api.h");
+    package("").complains(READS);
+    sandbox.write("main.cpp", "#include <kit/mha_one.h>\nint main() { return kit::f({}); }\n");
+    sandbox.run("g++ main.cpp -Ikit-mha-3.1/include kit-mha-3.1/lib/*.a; ./a.out").exits(7);
+
+    for namespace in ["std", "lib", "class", "linux"] {
+        let refused = sandbox.run(&format!("symfence package policy.yaml --namespace {namespace}"));
+        refused.exits(2).complains("namespace");
+    }
+}
+
+#[test]
+fn split_kv_and_prefill_arguments_arrive_whole() {
+    let sandbox = shared::sandbox().env("M", aiter::unpacked().join("aiter_meta"));
+    let printed = sandbox.sh(
+        r#"CK=$M/3rdparty/composable_kernel
+        "$ROCM_PATH/bin/hipcc" -std=c++20 -w -fPIC --offload-host-only -c "$FIXTURES/consumer/echo/library.cpp" \
+            -I"$M/csrc/include" -I"$CK/include" -I"$CK/example/ck_tile/01_fmha"
+        mkdir prebuilt; ar rcs prebuilt/libmha_fwd.a library.o
+        sed '/^    bwd:/,$d; s/kernels: \[ck\]/kernels: [ck, splitkv, prefill]/; /^    mode:/d' \
+            "$ROOT/policies/fmha-ck.yaml" > all.yaml
+        symfence package all.yaml --prebuilt prebuilt --namespace echo --out . >&2
+        g++ -std=c++17 "$FIXTURES/consumer/echo/caller.cpp" -Iecho-mha-1.0.0/include echo-mha-1.0.0/lib/*.a -lamdhip64
+        ./a.out"#,
+    );
+    let expected = "fwd 11 bf16 3 10 1 0\n12\nsplitkv 21 22 fp16 2 24 1\n23\n\
+                    prefill 31 offset a string too long to be held inline 1\n0.5\n";
+    assert_eq!(printed, expected);
+}
+
+#[test]
+fn a_compiler_that_would_move_a_field_is_stopped() {
+    let sandbox = Sandbox::new().env("ALPHA", &*ALPHA);
+    let compile =
+        r#"g++ -std=c++17 -fsyntax-only -fpack-struct=4 -x c++ "$ALPHA/include/alpha/mha_fwd.h""#;
+    sandbox.run(compile).exits(1).complains("static assertion failed");
+}
