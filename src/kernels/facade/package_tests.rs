@@ -14,8 +14,8 @@ use crate::policy::Reference;
 /// What GNU ld, gold, lld and mold say of a missing definition.
 const UNDEFINED: &str = "undefined (reference to|symbol:) .?";
 /// What GCC and clang say of an argument of the wrong type.
-const MISMATCHED: &str =
-    "could not convert|cannot convert|invalid initialization|no matching function";
+const MISMATCHED: &str = "could not convert|cannot convert|invalid initialization|\
+     no matching function|no viable conversion|cannot initialize|bind to";
 
 pub struct TestSource {
     pub name: String,
