@@ -12,7 +12,7 @@ use crate::elf::consts::*;
 use crate::elf::{self, Binding, Fault, File, Kind, Linked, Object, Target, Visibility};
 use crate::error::Result;
 use crate::input::Member;
-use crate::name::split_version;
+use crate::name::{fence_of, split_version};
 
 pub(super) enum Module<'a> {
     Object(Object<'a>),
@@ -77,6 +77,12 @@ impl<'a> Exposure<'a> {
             is_plain_pointer: false,
         };
         Self { name, version: b"", traits }
+    }
+
+    pub fn is_fenced(&self) -> bool {
+        // A name can be thousands of bytes long, and a fence is in its last few.
+        const LONGEST_FENCE: usize = 160;
+        fence_of(&self.name[self.name.len().saturating_sub(LONGEST_FENCE)..]).is_some()
     }
 
     fn of_symbol(symbol: &elf::Symbol<'a>) -> Self {

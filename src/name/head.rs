@@ -145,13 +145,17 @@ pub(super) fn abbreviation(letter: u8) -> Option<&'static [&'static str]> {
 }
 
 /// Reads `6kentry`. A kernel's stub goes by the name of its kernel.
+#[inline]
 pub(super) fn identifier(text: &[u8]) -> Option<(&[u8], &[u8])> {
-    let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    if digits == 0 || digits > 7 {
-        return None;
+    let (mut length, mut rest) = (0usize, text);
+    while let [digit @ b'0'..=b'9', after @ ..] = rest {
+        length = length.checked_mul(10)?.checked_add(usize::from(digit - b'0'))?;
+        rest = after;
     }
-    let length = text[..digits].iter().fold(0, |sum, digit| sum * 10 + usize::from(digit - b'0'));
-    let (name, rest) = text[digits..].split_at_checked(length).filter(|_| length > 0)?;
+    let (name, rest) = rest.split_at_checked(length)?;
+    if *name.first()? != b'_' {
+        return Some((name, rest));
+    }
     if name.starts_with(b"_GLOBAL__N") {
         return Some((b"(anonymous namespace)", rest));
     }
@@ -191,6 +195,7 @@ fn component(text: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((name, rest))
 }
 
+#[inline]
 fn skip_any<'a>(text: &'a [u8], letters: &[u8]) -> &'a [u8] {
-    &text[text.iter().take_while(|byte| letters.contains(byte)).count()..]
+    &text[text.iter().take_while(|&byte| letters.iter().any(|it| it == byte)).count()..]
 }

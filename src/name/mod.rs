@@ -16,5 +16,5 @@ pub use display::display;
 pub use fence::{Fence, Namespace, fence_of, split_version, unfenced};
 pub use head::{Head, is_mangled, without_glue};
 pub use owner::{Scope, belongs_to, in_scope, qualified};
-pub use pattern::{Pattern, PatternSet};
+pub use pattern::{Pattern, PatternSet, WatchedPatterns};
 pub use runtime::{is_replaceable, is_runtime_only, is_vtable};

@@ -27,7 +27,7 @@ impl Scope {
     /// A name that does not parse belongs to every scope that it spells.
     pub fn owns(&self, name: &[u8]) -> bool {
         let name = without_glue(name);
-        if !is_mangled(name) {
+        if !is_mangled(name) || !self.may_be_in(name) {
             return false;
         }
         match Head::of(name) {
@@ -35,11 +35,14 @@ impl Scope {
             Some(head) if head.is_whole && !head.is_template => return false,
             _ => {}
         }
-        if self.spelling.as_ref().is_some_and(|spelling| spelling.find(name).is_none()) {
-            return false;
-        }
+
         let search = Search { is_hit: &|path| self.is(path), takes_entities: false };
         parse::is_owned(name, search).unwrap_or(true)
+    }
+
+    /// False if no name in `text`, which may be a whole string table, can belong to this scope.
+    pub fn may_be_in(&self, text: &[u8]) -> bool {
+        self.spelling.as_ref().is_none_or(|spelling| spelling.find(text).is_some())
     }
 
     /// Whether a name that starts so lies in this scope.

@@ -9,6 +9,7 @@ use crate::name::{self, Head};
 
 /// Shared among the codes of a report.
 const ROWS: usize = 10;
+const CHUNK: usize = 8192;
 const LONGEST_NAME: usize = 200;
 const MOST_PLACES: usize = 3;
 
@@ -63,11 +64,21 @@ pub fn sections(report: &Report, options: Options) -> Vec<Section> {
 
 /// A row for each of the largest families.
 fn families(findings: &[&Finding], room: usize) -> Vec<Row> {
-    let keys: Vec<_> = findings.par_iter().map(|finding| Family::of(&finding.name)).collect();
-    let mut families = HashMap::new();
-    for (index, family) in keys.into_iter().enumerate() {
-        families.entry(family).or_insert((index, 0)).1 += 1;
-    }
+    // For each family, its first finding and its size.
+    type Tally<'a> = HashMap<Family<'a>, (usize, usize)>;
+    let tallies = findings.par_iter().enumerate().with_min_len(CHUNK).fold(
+        Tally::new,
+        |mut tally, (index, finding)| {
+            tally.entry(Family::of(&finding.name)).or_insert((index, 0)).1 += 1;
+            tally
+        },
+    );
+    let families = tallies.reduce(Tally::new, |mut earlier, later| {
+        for (family, (first, count)) in later {
+            earlier.entry(family).or_insert((first, 0)).1 += count;
+        }
+        earlier
+    });
     let mut families: Vec<_> = families.into_iter().collect();
     families.sort_unstable_by_key(|&(_, (first, count))| (std::cmp::Reverse(count), first));
     let row = |&(family, (first, count)): &(Family, (usize, usize))| Row {

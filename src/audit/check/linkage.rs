@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Watched, unused_rule};
+use super::unused_rule;
 use crate::audit::{Code, Finding};
 use crate::elf::{Linked, Version};
-use crate::name;
+use crate::name::{self, WatchedPatterns};
 use crate::policy::{Rules, SymbolVersion};
 
 /// A ceiling on one of these is no misspelling, even where nothing needs it.
@@ -17,7 +17,7 @@ const UNNUMBERED_VERSIONS: &[(&str, &str)] = &[("GLIBC_ABI_DT_RELR", "GLIBC_2.36
 
 pub struct LinkageRules<'r> {
     rules: &'r Rules,
-    allowed_needed: Option<Watched<'r>>,
+    allowed_needed: Option<WatchedPatterns<'r>>,
     used_ceilings: Vec<AtomicBool>,
     met_linked_file: AtomicBool,
 }
@@ -27,7 +27,7 @@ impl<'r> LinkageRules<'r> {
         let is_usual = |ceiling: &SymbolVersion| USUAL_FAMILIES.contains(&ceiling.family.as_str());
         Self {
             rules,
-            allowed_needed: rules.allow_needed.as_deref().map(Watched::new),
+            allowed_needed: rules.allow_needed.as_deref().map(WatchedPatterns::new),
             used_ceilings: rules.max_versions.iter().map(|it| is_usual(it).into()).collect(),
             met_linked_file: false.into(),
         }
@@ -115,7 +115,7 @@ impl<'r> LinkageRules<'r> {
         if !self.met_linked_file.load(Ordering::Relaxed) {
             return Vec::new();
         }
-        let libraries = self.allowed_needed.iter().flat_map(Watched::unused);
+        let libraries = self.allowed_needed.iter().flat_map(WatchedPatterns::unused);
         let ceilings = self.rules.max_versions.iter().zip(&self.used_ceilings);
         let ceilings = ceilings.filter(|(_, used)| !used.load(Ordering::Relaxed));
         let libraries = libraries.map(|pattern| unused_rule("allow_needed", pattern));

@@ -5,7 +5,6 @@ mod names;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
@@ -13,7 +12,7 @@ use super::inputs::{Argument, HostFile, file_name};
 use super::module::Module;
 use super::{Code, Finding, Inputs, Report};
 use crate::error::Result;
-use crate::name::{Pattern, PatternSet};
+use crate::name::{Pattern, PatternSet, WatchedPatterns};
 use crate::policy::{Exception, Rules};
 use linkage::LinkageRules;
 use names::NameRules;
@@ -24,7 +23,7 @@ pub fn check<'a>(inputs: &'a Inputs, rules: &Rules) -> Result<Report<'a>> {
     let mut findings = Vec::new();
     let mut seen = std::collections::HashSet::new();
     for argument in &inputs.arguments {
-        let required = Watched::new(&rules.require);
+        let required = WatchedPatterns::new(&rules.require);
         let check = |file| checker.check_file(argument, file, &required);
         let checked: Vec<_> = argument.files.par_iter().map(check).collect();
         let mut has_gpu_code = false;
@@ -67,7 +66,7 @@ impl Checker<'_> {
         &self,
         argument: &Argument,
         file: &'a HostFile,
-        required: &Watched,
+        required: &WatchedPatterns,
     ) -> Result<Checked<'a>> {
         let modules = file.map_modules(&argument.label, |module, place, _| {
             let leaks = self.names.leaks(&module, required);
@@ -95,36 +94,6 @@ impl Checker<'_> {
             findings.extend(self.linkage.missing_architectures(&architectures, &file.label));
         }
         Ok(Checked { findings, has_gpu_code })
-    }
-}
-
-/// Patterns that remember whether they have matched.
-struct Watched<'r> {
-    patterns: &'r [Pattern],
-    set: PatternSet,
-    used: Vec<AtomicBool>,
-}
-
-impl<'r> Watched<'r> {
-    fn new(patterns: &'r [Pattern]) -> Self {
-        let used = patterns.iter().map(|_| AtomicBool::new(false)).collect();
-        Self { patterns, set: PatternSet::new(patterns), used }
-    }
-
-    fn matches(&self, name: &[u8]) -> bool {
-        let matching = if self.patterns.is_empty() { Vec::new() } else { self.set.matching(name) };
-        for used in matching.iter().map(|&index| &self.used[index]) {
-            // Writing only once keeps the cache line shared between threads.
-            if !used.load(Ordering::Relaxed) {
-                used.store(true, Ordering::Relaxed);
-            }
-        }
-        !matching.is_empty()
-    }
-
-    fn unused(&self) -> impl Iterator<Item = &'r Pattern> {
-        let pairs = self.patterns.iter().zip(&self.used);
-        pairs.filter(|(_, used)| !used.load(Ordering::Relaxed)).map(|(pattern, _)| pattern)
     }
 }
 

@@ -7,10 +7,12 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use super::{Watched, unused_rule};
+use super::unused_rule;
 use crate::audit::module::{Exposure, Module, Usage};
 use crate::audit::{Code, Finding, Location, Place, Role, toolchain};
-use crate::name::{self, PatternSet, Scope};
+use crate::elf::Section;
+use crate::elf::consts::SHT_STRTAB;
+use crate::name::{self, PatternSet, Scope, WatchedPatterns};
 use crate::policy::Rules;
 
 pub struct NameRules<'r> {
@@ -18,7 +20,8 @@ pub struct NameRules<'r> {
     denied_patterns: Option<PatternSet>,
     /// For the scopes, then the patterns.
     descriptions: Vec<Arc<str>>,
-    allowed: Option<Watched<'r>>,
+    allowed: Option<WatchedPatterns<'r>>,
+    only_denies: bool,
     hasher: RandomState,
 }
 
@@ -39,12 +42,16 @@ impl<'r> NameRules<'r> {
             denied_scopes: scopes.map(Scope::new).collect(),
             denied_patterns: (!rules.deny.is_empty()).then(|| PatternSet::new(&rules.deny)),
             descriptions: descriptions.map(Arc::from).collect(),
-            allowed: rules.allow.as_deref().map(Watched::new),
+            allowed: rules.allow.as_deref().map(WatchedPatterns::new),
+            only_denies: rules.allow.is_none() && rules.require.is_empty(),
             hasher: RandomState::default(),
         }
     }
 
-    pub fn leaks<'a>(&self, module: &Module<'a>, required: &Watched) -> Vec<Leak<'a>> {
+    pub fn leaks<'a>(&self, module: &Module<'a>, required: &WatchedPatterns) -> Vec<Leak<'a>> {
+        if !self.may_concern(module) {
+            return Vec::new();
+        }
         let is_linked = matches!(module, Module::Linked(_));
         let (mut leaks, mut has_denied_export) = (Vec::new(), false);
         module.for_each_exposure(|exposure| {
@@ -62,18 +69,35 @@ impl<'r> NameRules<'r> {
         leaks
     }
 
+    /// Under deny rules alone, a search of an object's string tables clears most objects at once.
+    fn may_concern(&self, module: &Module) -> bool {
+        let is_suspect = |section: &Section| {
+            let text = section.data;
+            section.is_lto()
+                || (section.kind() == SHT_STRTAB
+                    && (self.denied_scopes.iter().any(|scope| scope.may_be_in(text))
+                        || self.denied_patterns.as_ref().is_some_and(|set| set.may_be_in(text))))
+        };
+        match module {
+            Module::Object(object) if self.only_denies => {
+                object.file.sections.iter().any(is_suspect)
+            }
+            _ => true,
+        }
+    }
+
     fn judge(
         &self,
         exposure: &Exposure,
         is_linked: bool,
-        required: &Watched,
+        required: &WatchedPatterns,
     ) -> Option<(Code, Option<u32>)> {
         let (name, usage) = (exposure.name, exposure.traits.usage);
         let is_unlisted = usage == Usage::Definition && {
             let is_required = required.matches(name);
             self.allowed.as_ref().is_some_and(|allowed| !allowed.matches(name) && !is_required)
         };
-        if name::fence_of(name).is_some() {
+        if exposure.is_fenced() {
             return None;
         }
         let subject = if usage == Usage::Group { toolchain::signed_name(name) } else { name };
@@ -137,7 +161,10 @@ impl<'r> NameRules<'r> {
     }
 
     pub fn unused_rules<'a>(&self) -> impl Iterator<Item = Finding<'a>> {
-        self.allowed.iter().flat_map(Watched::unused).map(|pattern| unused_rule("allow", pattern))
+        self.allowed
+            .iter()
+            .flat_map(WatchedPatterns::unused)
+            .map(|pattern| unused_rule("allow", pattern))
     }
 }
 

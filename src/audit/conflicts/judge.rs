@@ -27,10 +27,7 @@ impl<'f, 'a> Judge<'f, 'a> {
     }
 
     /// `uses` are those of one name, in the order of their files.
-    pub fn name(&mut self, uses: impl Iterator<Item = &'f Use<'a>> + Clone) -> Option<Finding<'a>> {
-        if uses.clone().all(|at| at.exposure.traits.usage == Usage::Import) {
-            return None;
-        }
+    pub fn name(&mut self, uses: impl Iterator<Item = &'f Use<'a>>) -> Option<Finding<'a>> {
         self.gather(uses);
         let (claims, verdicts) = (&self.claims, &mut self.verdicts);
         let pairs = Pairs::new(claims.first()?.at.exposure.name, self.dependencies);

@@ -2,6 +2,7 @@
 
 mod glob;
 mod set;
+mod watched;
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
@@ -13,6 +14,7 @@ use super::parse::{self, Path, Search};
 use super::{split_version, unfenced};
 use glob::{Glob, Token};
 pub use set::PatternSet;
+pub use watched::WatchedPatterns;
 
 const MAX_PATTERN_LENGTH: usize = 1 << 20;
 

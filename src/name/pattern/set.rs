@@ -10,6 +10,9 @@ use super::{Pattern, spellings};
 use crate::name::head::{Head, is_mangled, without_glue};
 use crate::name::parse;
 
+/// With more patterns than this, searching for each costs more than it saves.
+const MOST_SEARCHED: usize = 16;
+
 #[derive(Clone)]
 pub struct PatternSet {
     patterns: Vec<Pattern>,
@@ -70,8 +73,16 @@ impl PatternSet {
         found
     }
 
+    /// False if no name in `text`, which may be a whole string table, can be matched or claimed.
+    pub fn may_be_in(&self, text: &[u8]) -> bool {
+        self.words.len() > MOST_SEARCHED || self.words.iter().any(|word| word.find(text).is_some())
+    }
+
     /// As `matching`, and also through glue and template arguments: what a deny rule covers.
     pub fn claiming(&self, name: &[u8]) -> Vec<usize> {
+        if !self.may_be_in(name) {
+            return Vec::new();
+        }
         let subject = without_glue(name);
         let mut found = self.matching(name);
         if subject.len() != name.len() {
@@ -131,10 +142,10 @@ impl PatternSet {
                     || (describes_type(name)
                         && glob.matches_all_after(&[path, &b"::"[..]].concat()))
             };
+            let is_worth_parsing =
+                || glob.could_match_after(&start) && self.words[index].find(name).is_some();
             let is_match = (!start.is_empty() && glob.matches_all_after(&start))
-                || ((is_whole || glob.could_match_after(&start))
-                    && (is_whole || self.words[index].find(name).is_some())
-                    && path.as_ref().is_some_and(matches_path));
+                || ((is_whole || is_worth_parsing()) && path.as_ref().is_some_and(matches_path));
             if is_match {
                 confirm(index)?;
             }
