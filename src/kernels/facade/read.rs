@@ -135,6 +135,9 @@ impl<'a> Reader<'a> {
             };
             let what = format!("the parameter {identifier} of {name}");
             let spelled = self.spell(scope, &parameter.spelled.qual_type, &what)?;
+            if spelled.is_empty() {
+                self.read_ahead(parameter.spelled.desugared());
+            }
             self.note_alias(&parameter.spelled.qual_type, &spelled);
             let default = self.read_default(parameter, &what)?;
             parameters.push(Variable { name: identifier, spelled, default });
@@ -145,6 +148,16 @@ impl<'a> Reader<'a> {
             result,
             parameters,
         })
+    }
+
+    /// Starts on the types that a symbol named, a round before their parameter is spelled out.
+    fn read_ahead(&mut self, written: &str) {
+        for mention in mentions(written) {
+            let [_, identity] = type_questions(mention.name);
+            if self.answers.was_asked(&identity) {
+                self.unread_types.push(mention.name.into());
+            }
+        }
     }
 
     fn note_alias(&mut self, written: &str, spelled: &str) {
