@@ -12,13 +12,12 @@ use crate::error::{Error, Result};
 
 type Sums = BTreeMap<InnerPath, String>;
 
-/// Lists the tree's files in `manifest`, writes that and the sums, and returns the whole listing.
-pub fn seal(tree: &Tree, manifest: &mut Manifest) -> Result<Listing> {
-    let mut listing = tree::list(&tree.root)?;
+/// Records the listed files in `manifest`, then adds that and the sums to the tree and the listing.
+pub fn seal(tree: &Tree, listing: &mut Listing, manifest: &mut Manifest) -> Result<()> {
     let inner = |path: &Path| InnerPath::new(path.to_string_lossy());
     manifest.files.clear();
     manifest.links.clear();
-    for (path, entry) in &listing {
+    for (path, entry) in &*listing {
         match entry {
             Entry::File { sha256, .. } => drop(manifest.files.insert(inner(path)?, sha256.clone())),
             Entry::Link(target) => drop(manifest.links.insert(inner(path)?, inner(target)?)),
@@ -27,13 +26,9 @@ pub fn seal(tree: &Tree, manifest: &mut Manifest) -> Result<Listing> {
     }
     let json = manifest.to_json()?;
     let sums = sums_of(manifest, json.as_bytes())?;
-    let sums = sums.iter().map(|(path, sha256)| format!("{sha256}  {path}\n")).collect();
-    for (name, text) in [(MANIFEST, json), (SUMS, sums)] {
-        tree.write(name, &text)?;
-        let (sha256, size) = (digest::sha256_of(text.as_bytes()), text.len() as u64);
-        listing.insert(name.into(), Entry::File { sha256, size, executable: false });
-    }
-    Ok(listing)
+    let sums: String = sums.iter().map(|(path, sha256)| format!("{sha256}  {path}\n")).collect();
+    tree.write_listed(listing, MANIFEST, &json)?;
+    tree.write_listed(listing, SUMS, &sums)
 }
 
 fn sums_of(manifest: &Manifest, json: &[u8]) -> Result<Sums> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::assemble::assemble;
 use super::contents::Contents;
 use super::date::Date;
-use super::layout::{MANIFEST, SUMS};
+use super::layout::{MANIFEST, SBOM, SUMS};
 use super::manifest::Manifest;
 use super::tarball::Tarball;
 use super::tree::{self, Tree};
@@ -48,8 +48,10 @@ pub fn publish(contents: &Contents, destination: &Destination) -> Result<Outcome
     let staging = Staging::inside(out)?;
     let tree = Tree { root: staging.path(&name) };
     let mut manifest = assemble(&tree, contents)?;
-    sbom::write(&tree, &manifest, *date)?;
-    let listing = integrity::seal(&tree, &mut manifest)?;
+    let mut listing = tree::list(&tree.root)?;
+    let sbom = sbom::text(&manifest, &listing, *date);
+    tree.write_listed(&mut listing, SBOM, &sbom)?;
+    integrity::seal(&tree, &mut listing, &mut manifest)?;
     let report = verify::check(&tree.root, &folder, &manifest)?;
     if report.fails(false) {
         return Ok(Outcome::Refused(report));
@@ -60,11 +62,12 @@ pub fn publish(contents: &Contents, destination: &Destination) -> Result<Outcome
     let wheel = Some(out.join(wheel::file_name(&contents.identity, &manifest)));
     let wheel = wheel.filter(|path| *wants_wheel || path.exists());
     let packer = Tarball { root: &tree.root, listing: &listing, folder: &name, date: *date };
+    let (existing, is_packed) = rayon::join(|| tree::list(&folder), || packer.is_at(&tarball));
     let mut moves = Vec::new();
-    if !tree::list(&folder).is_ok_and(|existing| existing == listing) {
+    if !existing.is_ok_and(|existing| existing == listing) {
         moves.push((name.as_str(), &folder));
     }
-    if !packer.is_at(&tarball) {
+    if !is_packed {
         packer.write(&staging.path("tarball")).writing(&tarball)?;
         moves.push(("tarball", &tarball));
     }

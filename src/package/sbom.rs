@@ -1,25 +1,20 @@
 //! A CycloneDX 1.6 bill of materials: the package, its libraries and what they were made from.
 
-use std::fs::File;
-
 use serde_json::{Value, json};
 
 use super::date::Date;
-use super::layout::SBOM;
 use super::manifest::{Manifest, Source};
-use super::tree::Tree;
+use super::tree::{Entry, Listing};
 use crate::digest;
-use crate::error::{IoContext, Result};
 
 const PACKAGE: &str = "package";
 
-pub fn write(tree: &Tree, manifest: &Manifest, date: Date) -> Result<()> {
+pub fn text(manifest: &Manifest, listing: &Listing, date: Date) -> String {
     let mut files = Vec::new();
     for path in manifest.libraries.iter().flat_map(|library| [&library.archive, &library.shared]) {
-        let sha256 = File::open(tree.root.join(path)).and_then(digest::sha256).reading(path)?;
-        files.push(
-            json!({"type": "file", "bom-ref": path, "name": path, "hashes": hashes(&sha256)}),
-        );
+        let Some(Entry::File { sha256, .. }) = listing.get(path.as_ref()) else { continue };
+        files
+            .push(json!({"type": "file", "bom-ref": path, "name": path, "hashes": hashes(sha256)}));
     }
     let sources: Vec<_> = manifest.sources.iter().enumerate().map(component).collect();
     let references: Vec<_> = sources.iter().map(|source| &source["bom-ref"]).collect();
@@ -47,7 +42,7 @@ pub fn write(tree: &Tree, manifest: &Manifest, date: Date) -> Result<()> {
         "dependencies": [{"ref": PACKAGE, "dependsOn": references}],
     });
     bom["serialNumber"] = serial_number(&bom.to_string()).into();
-    tree.write(SBOM, format!("{bom:#}\n"))
+    format!("{bom:#}\n")
 }
 
 fn component((index, source): (usize, &Source)) -> Value {

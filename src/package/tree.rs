@@ -97,6 +97,13 @@ impl Tree {
         }
     }
 
+    /// Writes a file after the tree was listed, and keeps the listing true.
+    pub fn write_listed(&self, listing: &mut Listing, path: &str, text: &str) -> Result<()> {
+        let (sha256, size) = (digest::sha256_of(text.as_bytes()), text.len() as u64);
+        listing.insert(path.into(), Entry::File { sha256, size, executable: false });
+        self.write(path, text)
+    }
+
     pub fn link(&self, path: &str, target: &str) -> Result<()> {
         let place = self.place(path)?;
         std::os::unix::fs::symlink(target, &place).writing(&place)

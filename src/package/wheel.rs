@@ -65,7 +65,9 @@ fn without_links(root: &Path, copy: &Tree, mut manifest: Manifest) -> Result<Lis
             copy.write(link.as_str(), format!("INPUT({target})\n"))?;
         }
     }
-    integrity::seal(copy, &mut manifest)
+    let mut listing = tree::list(&copy.root)?;
+    integrity::seal(copy, &mut listing, &mut manifest)?;
+    Ok(listing)
 }
 
 fn pack(

@@ -58,7 +58,7 @@ fn a_build_elsewhere_and_later_gives_the_same_bytes_and_no_path() {
         r#"{AGAIN} --wheel
            mkdir 'else where'; cd 'else where'; umask 077
            symfence init --namespace te; sed -i 's/gfx942/GFX942/; s/$/\r/' symfence.yaml
-           symfence package symfence.yaml --wheel -j1
+           symfence package symfence.yaml --wheel
            cd dist; for file in *.tar.gz *.whl; do cmp $file ../../dist/$file; done"#
     ));
     let paths = r#"-e "$PWD" -e "$BUILD" -e "$ROCM_PATH" -e "$XDG_CACHE_HOME" -e symfence-staging"#;
