@@ -44,8 +44,6 @@ pub struct Policy {
     /// Where relative paths start.
     #[serde(skip)]
     pub folder: PathBuf,
-    #[serde(skip)]
-    pub text: String,
 
     #[serde(default, rename = "format")]
     _format: u64,
@@ -69,7 +67,7 @@ pub fn load(path: impl AsRef<Path>) -> Result<Policy> {
     let origin = path.display().to_string();
     check_format(&origin, &text)?;
     let parsed = yaml::parse(&origin, &text)?;
-    Ok(Policy { origin, folder: output::parent(path).to_owned(), text, ..parsed })
+    Ok(Policy { origin, folder: output::parent(path).to_owned(), ..parsed })
 }
 
 pub fn read(path: &Path) -> Result<String> {
