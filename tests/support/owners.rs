@@ -33,6 +33,15 @@ pub fn assert_agreement(sandbox: &Sandbox, files: &str, namespaces: &[&str]) -> 
 }
 
 fn belongs(name: &str, text: &str, namespace: &str) -> bool {
+    // A function type is nothing but return and parameter types.
+    let described = name.strip_prefix("_ZTI").or(name.strip_prefix("_ZTS"));
+    if described.is_some_and(|it| it.trim_start_matches(['P', 'K']).starts_with('F')) {
+        return false;
+    }
+    // A pointer to a member function adds its class.
+    let class = text.split_once("*)(").and_then(|(start, _)| start.rsplit_once(" ("));
+    let is_member_pointer = described.is_some_and(|it| it.starts_with('M'));
+    let text = class.filter(|_| is_member_pointer).map_or(text, |(_, class)| class);
     // The type of `operator T*<X>` is its own template argument.
     let mut conversions = name.split("cv").skip(1);
     let is_generic =

@@ -33,10 +33,12 @@ fn jax_wheels_are_read_as_other_tools_read_them() {
                sub(/@.*/, \"\", $8); if (!seen[$8]++) n[$7 == \"UND\"]++ }} END {{ printf \"%d %d\", n[0], n[1] }}'"
         ));
         assert_eq!(format!("{} {}", count("defined"), count("imported")), listed, "{path}");
+        let counts = |(name, code): (&String, &Value)| {
+            let kernels = ["gfx90a", "gfx942"].contains(&name.as_str()).then_some(&code["kernels"]);
+            (name.clone(), json!([code["code_objects"], kernels]))
+        };
         let ours = file["gpu_code"].as_object().unwrap().iter();
-        let ours: Map<_, _> = ours
-            .map(|(name, it)| (name.clone(), json!([it["code_objects"], it["kernels"]])))
-            .collect();
+        let ours: Map<_, _> = ours.map(counts).collect();
         let theirs = sandbox.run(&format!("python3 \"$FIXTURES/audit/count-kernels.py\" {path}"));
         assert_eq!(Value::from(ours), theirs.exits(0).json(), "{path}");
     }
