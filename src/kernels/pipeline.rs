@@ -243,7 +243,7 @@ fn check_compilable(
         return Err(Error::new(
             toolchain.compiler.display(),
             format!("cannot compile for {unknown}, and {} has kernels to compile", library.name),
-            "use a ROCm release that has this architecture and its device libraries",
+            "use a ROCm release that has it; a compile-only one needs `scripts/rocm-sdk --gfx950`",
         ));
     }
     Ok(())
