@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 
 use super::folder::{BuildFolder, COMPILE_COMMANDS, NINJA_FILE, STATE};
 use super::generate::resolve;
+use super::includes::Scanner;
 use super::ninja::{self, Failure, Graph, Job};
 use super::request::{Request, Wanted};
 use super::toolchain::{Probed, Toolchain};
@@ -51,9 +52,7 @@ impl Compiler<'_> {
     pub fn compile(&self, parts: &[Part]) -> Result<()> {
         let mut jobs = Vec::new();
         for part in parts {
-            for unit in part.units {
-                jobs.push(Job { unit, command: self.command(part, unit)? });
-            }
+            jobs.extend(self.jobs_of(part, part.units)?);
         }
         self.write_compile_commands(&jobs)?;
         ninja::prepare(self.folder, self.launcher, &self.toolchain.identity)?;
@@ -63,6 +62,19 @@ impl Compiler<'_> {
             Some(part) if failure.unit.kernels.len() > 1 => self.find_culprit(part, &failure),
             _ => Err(self.does_not_compile(&failure)),
         }
+    }
+
+    fn jobs_of<'a>(&self, part: &Part, units: &'a [Unit]) -> Result<Vec<Job<'a>>> {
+        let mut scanner = Scanner::new(&self.folder.root, part.flags);
+        let job = |unit: &'a Unit| {
+            let headers = (!unit.host_only).then(|| scanner.conditional_headers(&unit.source));
+            Ok(Job {
+                unit,
+                command: self.command(part, unit)?,
+                headers: headers.unwrap_or_default(),
+            })
+        };
+        units.iter().map(job).collect()
     }
 
     fn command(&self, part: &Part, unit: &Unit) -> Result<Vec<String>> {
@@ -92,7 +104,7 @@ impl Compiler<'_> {
 
     fn write_compile_commands(&self, jobs: &[Job]) -> Result<()> {
         let directory = self.folder.root.to_string_lossy();
-        let entries = jobs.iter().map(|Job { unit, command }| {
+        let entries = jobs.iter().map(|Job { unit, command, .. }| {
             serde_json::json!({
                 "directory": directory,
                 "file": unit.source,
@@ -132,9 +144,8 @@ impl Compiler<'_> {
             ..Unit::new(part.name, kernel.clone())
         });
         let alone: Vec<_> = alone.collect();
-        let jobs = alone.iter().map(|unit| Ok(Job { unit, command: self.command(part, unit)? }));
         let file = format!("{STATE}/retry.ninja");
-        Err(match self.run(&file, &jobs.collect::<Result<Vec<_>>>()?)? {
+        Err(match self.run(&file, &self.jobs_of(part, &alone)?)? {
             Some(failure) => self.does_not_compile(&failure),
             None => Error::new(
                 self.folder.path(&batch.unit.source).display(),

@@ -9,6 +9,7 @@ mod download;
 pub mod facade;
 mod folder;
 mod generate;
+mod includes;
 mod libraries;
 mod ninja;
 mod outputs;

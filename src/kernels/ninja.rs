@@ -1,6 +1,6 @@
 //! Writes a ninja file of compile commands, and runs it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
 use super::folder::{BuildFolder, STATE};
@@ -17,6 +17,8 @@ const DONE: &str = "symfence-done: ";
 pub struct Job<'a> {
     pub unit: &'a Unit,
     pub command: Vec<String>,
+    /// What it depends on that the compiler will not report.
+    pub headers: BTreeSet<String>,
 }
 
 pub struct Failure<'a> {
@@ -66,12 +68,14 @@ impl<'a> Graph<'a> {
         // Ninja starts jobs in this order, and a long one that starts last would end alone.
         let mut longest_first: Vec<_> = jobs.iter().collect();
         longest_first.sort_by_key(|job| std::cmp::Reverse(job.unit.seconds));
-        for Job { unit, command } in longest_first {
+        for Job { unit, command, headers } in longest_first {
+            let headers: String =
+                headers.iter().map(|one| format!(" {}", escape_path(one))).collect();
             let (object, source) = (escape_path(&unit.object), escape_path(&unit.source));
             let command = shell_line(command)?.replace('$', "$$");
             let _ = write!(
                 text,
-                "\nbuild {object}: hip {source} | {STATE}/compiler\n  line = {command}\n  object = {object}\n"
+                "\nbuild {object}: hip {source} | {STATE}/compiler{headers}\n  line = {command}\n  object = {object}\n"
             );
         }
         folder.update(file, text)?;

@@ -74,3 +74,19 @@ fn damage_to_the_build_folder_is_mended() {
     toy.sh(&build);
     assert!(toy.read("libmha_bwd.a") == before);
 }
+
+#[test]
+fn a_header_that_only_device_code_includes_rebuilds_the_kernels() {
+    let toy = toy();
+    let build = format!("{BUILD} -o libmha_bwd.a");
+    let include = "#ifdef __HIP_DEVICE_COMPILE__\n#include <gpu/outer.h>\n#endif\n#ifndef BONUS";
+    edit(&toy, "tree/tiles/tiles.h", "#ifndef BONUS", include);
+    toy.write("tree/tiles/gpu/outer.h", "#pragma once\n#include \"../gpu/inner.h\"\n");
+    toy.write("tree/tiles/gpu/inner.h", "#include \"outer.h\"\n#define BONUS 1\n").sh(&build);
+    assert_eq!(compiled(&toy, &build), NOTHING);
+    let kernels = || toy.sh("cat b/objects/bwd/toy_bwd_d64*.o | sha256sum");
+    let before = kernels();
+    edit(&toy, "tree/tiles/gpu/inner.h", "BONUS 1", "BONUS 2");
+    assert_eq!(compiled(&toy, &build), BACKWARD[1..]);
+    assert_ne!(kernels(), before);
+}
