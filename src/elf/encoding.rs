@@ -7,6 +7,9 @@ pub struct Encoding {
 }
 
 impl Encoding {
+    /// Code for tables is compiled once more for this encoding, where it has no branches.
+    pub const COMMONEST: Self = Self { is_64: true, is_big_endian: false };
+
     pub fn word_size(self) -> usize {
         self.pick(4, 8)
     }
@@ -19,8 +22,12 @@ impl Encoding {
         Reader { encoding: self, bytes }
     }
 
-    pub fn writer(self, bytes: &mut Vec<u8>) -> Writer<'_> {
+    pub fn writer(self, bytes: &mut [u8]) -> Writer<'_> {
         Writer { encoding: self, bytes }
+    }
+
+    pub fn u32_bytes(self, number: u32) -> [u8; 4] {
+        if self.is_big_endian { number.to_be_bytes() } else { number.to_le_bytes() }
     }
 
     /// The 32-bit numbers of a table.
@@ -35,15 +42,16 @@ pub struct Reader<'a> {
     bytes: &'a [u8],
 }
 
+/// Fills in the fields of a record for which the caller has made room.
 pub struct Writer<'a> {
     encoding: Encoding,
-    bytes: &'a mut Vec<u8>,
+    bytes: &'a mut [u8],
 }
 
 macro_rules! fields {
     ($($number:ident)*) => {$(
         impl Reader<'_> {
-            #[inline]
+            #[inline(always)]
             pub fn $number(&mut self) -> $number {
                 let Some((field, rest)) = self.bytes.split_first_chunk() else { return 0 };
                 self.bytes = rest;
@@ -53,10 +61,12 @@ macro_rules! fields {
         }
 
         impl Writer<'_> {
-            #[inline]
+            #[inline(always)]
             pub fn $number(&mut self, value: $number) -> &mut Self {
                 let value = if self.encoding.is_big_endian { value.swap_bytes() } else { value };
-                self.bytes.extend_from_slice(&value.to_le_bytes());
+                if let Some((field, rest)) = std::mem::take(&mut self.bytes).split_first_chunk_mut() {
+                    (*field, self.bytes) = (value.to_le_bytes(), rest);
+                }
                 self
             }
         }
@@ -67,14 +77,14 @@ fields!(u8 u16 u32 u64);
 
 impl Reader<'_> {
     /// An address, offset or size.
-    #[inline]
+    #[inline(always)]
     pub fn word(&mut self) -> u64 {
         if self.encoding.is_64 { self.u64() } else { self.u32().into() }
     }
 }
 
 impl Writer<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn word(&mut self, value: u64) -> &mut Self {
         if self.encoding.is_64 { self.u64(value) } else { self.u32(value as u32) }
     }

@@ -47,13 +47,15 @@ impl FileHeader {
         }
     }
 
-    pub fn write(&self, encoding: Encoding, out: &mut Vec<u8>) {
-        out.extend(self.ident);
-        let mut w = encoding.writer(out);
+    pub fn to_bytes(self, encoding: Encoding) -> Vec<u8> {
+        let mut bytes = self.ident.to_vec();
+        bytes.resize(Self::size(encoding), 0);
+        let mut w = encoding.writer(&mut bytes[IDENT_SIZE..]);
         w.u16(self.kind).u16(self.machine).u32(self.version).word(self.entry);
         w.word(self.segments_offset).word(self.sections_offset).u32(self.flags).u16(self.own_size);
         w.u16(self.segment_size).u16(self.segment_count);
         w.u16(self.section_size).u16(self.section_count).u16(self.section_names);
+        bytes
     }
 }
 
@@ -76,8 +78,8 @@ impl SectionHeader {
         encoding.pick(40, 64)
     }
 
-    #[inline]
-    pub fn read(encoding: Encoding, bytes: &[u8]) -> Self {
+    #[inline(always)]
+    fn decode(encoding: Encoding, bytes: &[u8]) -> Self {
         let mut r = encoding.reader(bytes);
         Self {
             name: r.u32(),
@@ -93,8 +95,8 @@ impl SectionHeader {
         }
     }
 
-    #[inline]
-    pub fn write(&self, encoding: Encoding, out: &mut Vec<u8>) {
+    #[inline(always)]
+    fn encode(&self, encoding: Encoding, out: &mut [u8]) {
         let mut w = encoding.writer(out);
         w.u32(self.name).u32(self.kind).word(self.flags).word(self.address).word(self.offset);
         w.word(self.size).u32(self.link).u32(self.info).word(self.alignment).word(self.entry_size);
@@ -116,8 +118,8 @@ impl SymbolEntry {
         encoding.pick(16, 24)
     }
 
-    #[inline]
-    pub fn read(encoding: Encoding, bytes: &[u8]) -> Self {
+    #[inline(always)]
+    fn decode(encoding: Encoding, bytes: &[u8]) -> Self {
         let mut r = encoding.reader(bytes);
         let name = r.u32();
         if encoding.is_64 {
@@ -129,8 +131,8 @@ impl SymbolEntry {
         }
     }
 
-    #[inline]
-    pub fn write(&self, encoding: Encoding, out: &mut Vec<u8>) {
+    #[inline(always)]
+    fn encode(&self, encoding: Encoding, out: &mut [u8]) {
         let mut w = encoding.writer(out);
         w.u32(self.name);
         if encoding.is_64 {
@@ -165,3 +167,29 @@ impl SegmentHeader {
         Self { kind, offset, address, file_size, alignment: r.word() }
     }
 }
+
+macro_rules! table_of {
+    ($($record:ident)*) => {$(
+        impl $record {
+            #[inline(always)]
+            pub fn read(encoding: Encoding, bytes: &[u8]) -> Self {
+                match bytes.get(..Self::size(Encoding::COMMONEST)) {
+                    Some(record) if encoding == Encoding::COMMONEST => Self::decode(Encoding::COMMONEST, record),
+                    _ => Self::decode(encoding, bytes),
+                }
+            }
+
+            pub fn write_table(records: &[Self], encoding: Encoding, out: &mut Vec<u8>) {
+                let (start, size) = (out.len(), Self::size(encoding));
+                out.resize(start + records.len() * size, 0);
+                let places = records.iter().zip(out[start..].chunks_exact_mut(size));
+                match encoding {
+                    Encoding::COMMONEST => places.for_each(|(record, place)| record.encode(Encoding::COMMONEST, place)),
+                    _ => places.for_each(|(record, place)| record.encode(encoding, place)),
+                }
+            }
+        }
+    )*};
+}
+
+table_of!(SectionHeader SymbolEntry);

@@ -135,16 +135,14 @@ impl<'o, 'a> Rewriter<'o, 'a> {
         let file = &self.object.file;
         let encoding = file.target.encoding;
         let Some(table) = self.object.symbol_table else { return };
-        let mut entries = Vec::with_capacity(self.symbols.len() * SymbolEntry::size(encoding));
-        self.symbols.iter().for_each(|entry| entry.write(encoding, &mut entries));
+        let mut entries = Vec::new();
+        SymbolEntry::write_table(&self.symbols, encoding, &mut entries);
         self.replaced.push((table, entries));
         if !self.added_indexes.is_empty()
             && let Some(table) = file.extended_indexes()
         {
             let mut indexes = file.sections[table].data.to_vec();
-            for &index in &self.added_indexes {
-                encoding.writer(&mut indexes).u32(index);
-            }
+            indexes.extend(self.added_indexes.iter().flat_map(|&index| encoding.u32_bytes(index)));
             self.replaced.push((table, indexes));
         }
     }
@@ -191,19 +189,17 @@ impl<'o, 'a> Rewriter<'o, 'a> {
         pieces.push(&file.bytes[run]);
 
         let sections_offset = end.next_multiple_of(encoding.word_size());
-        let mut table = Vec::with_capacity(8 + self.sections.len() * SectionHeader::size(encoding));
-        table.resize(sections_offset - end, 0);
-        self.sections.iter().for_each(|header| header.write(encoding, &mut table));
+        let mut table = vec![0; sections_offset - end];
+        SectionHeader::write_table(&self.sections, encoding, &mut table);
         if !encoding.is_64 && u32::try_from(end + table.len()).is_err() {
             return Err(Fault::TooLarge);
         }
         pieces.push(table);
 
         let sections_offset = sections_offset as u64;
-        let mut header = Vec::new();
-        FileHeader { sections_offset, segments_offset: 0, segment_count: 0, ..file.header }
-            .write(encoding, &mut header);
-        pieces.prepend(header);
+        let header =
+            FileHeader { sections_offset, segments_offset: 0, segment_count: 0, ..file.header };
+        pieces.prepend(header.to_bytes(encoding));
         Ok(pieces)
     }
 }

@@ -55,35 +55,13 @@ impl Stamp {
         descriptors.into_iter().map(parse).collect()
     }
 
-    fn descriptor(&self) -> Vec<u8> {
-        serde_json::to_vec(self).unwrap_or_default()
-    }
-
-    /// Assembler text that puts this stamp in an object.
-    pub fn assembly(&self) -> String {
-        let descriptor = self.descriptor();
-        let bytes = |bytes: &[u8]| bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(",");
-        format!(
-            ".pushsection {STAMP_SECTION},\"a\",%note\n.balign 4\n.long {},{},{NT_STAMP}\n\
-             .byte {}\n.balign 4\n.byte {}\n.balign 4\n.popsection\n",
-            OWNER.len(),
-            descriptor.len(),
-            bytes(OWNER),
-            bytes(&descriptor),
-        )
-    }
-
     /// An object that holds this stamp alone, for the same target as the object `model`.
     pub fn object_like(&self, model: &[u8]) -> Result<Vec<u8>, Fault> {
         let model = File::parse(model)?;
         let encoding = model.target.encoding;
-        let descriptor = self.descriptor();
-        let mut note = Vec::new();
-        encoding
-            .writer(&mut note)
-            .u32(OWNER.len() as u32)
-            .u32(descriptor.len() as u32)
-            .u32(NT_STAMP);
+        let descriptor = serde_json::to_vec(self).unwrap_or_default();
+        let sizes = [OWNER.len() as u32, descriptor.len() as u32, NT_STAMP];
+        let mut note = sizes.map(|number| encoding.u32_bytes(number)).concat();
         for part in [OWNER, &descriptor] {
             note.extend(part);
             note.resize(note.len().next_multiple_of(4), 0);
@@ -113,27 +91,24 @@ impl Stamp {
         parts.push((".shstrtab", plain(SHT_STRTAB), &names));
 
         let header_size = FileHeader::size(encoding);
-        let (mut body, mut table) = (vec![0; header_size], Vec::new());
-        SectionHeader::default().write(encoding, &mut table);
+        let (mut object, mut table) = (vec![0; header_size], vec![SectionHeader::default()]);
         for (&(_, header, data), name) in parts.iter().zip(name_offsets) {
-            body.resize(body.len().next_multiple_of(8), 0);
-            let (offset, size) = (body.len() as u64, data.len() as u64);
-            SectionHeader { name, offset, size, ..header }.write(encoding, &mut table);
-            body.extend(data);
+            object.resize(object.len().next_multiple_of(8), 0);
+            let (offset, size) = (object.len() as u64, data.len() as u64);
+            table.push(SectionHeader { name, offset, size, ..header });
+            object.extend(data);
         }
-        body.resize(body.len().next_multiple_of(8), 0);
+        object.resize(object.len().next_multiple_of(8), 0);
         let header = FileHeader {
-            sections_offset: body.len() as u64,
+            sections_offset: object.len() as u64,
             section_count: parts.len() as u16 + 1,
             section_names: parts.len() as u16,
             segments_offset: 0,
             segment_count: 0,
             ..model.header
         };
-        let mut object = Vec::new();
-        header.write(encoding, &mut object);
-        object.extend(&body[header_size..]);
-        object.extend(table);
+        object[..header_size].copy_from_slice(&header.to_bytes(encoding));
+        SectionHeader::write_table(&table, encoding, &mut object);
         Ok(object)
     }
 }

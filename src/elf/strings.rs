@@ -6,6 +6,9 @@ pub const MAX_NAME_LENGTH: usize = 1 << 20;
 /// Names may share bytes, so a small file could otherwise spell out gigabytes.
 pub const MAX_NAME_REUSE: usize = 16;
 
+const CACHE_LINE: usize = 64;
+const CACHE_SIZE: usize = 4 << 20;
+
 pub struct Strings<'a> {
     table: &'a [u8],
     allowance: usize,
@@ -13,10 +16,14 @@ pub struct Strings<'a> {
 
 impl<'a> Strings<'a> {
     pub fn new(table: &'a [u8], file_size: usize) -> Self {
+        // Names are looked up in no order. One pass brings a small table into the cache far sooner.
+        if table.len() <= CACHE_SIZE {
+            std::hint::black_box(table.iter().step_by(CACHE_LINE).fold(0, |all, byte| all | byte));
+        }
         Self { table, allowance: file_size.saturating_mul(MAX_NAME_REUSE) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, offset: u64) -> Result<&'a [u8], Fault> {
         if offset == 0 {
             return Ok(&[]);

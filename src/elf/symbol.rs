@@ -100,10 +100,6 @@ impl Symbol<'_> {
         matches!(self.kind(), SymbolKind::Data | SymbolKind::ThreadLocal)
     }
 
-    pub fn value(&self) -> u64 {
-        self.entry.value
-    }
-
     pub fn size(&self) -> u64 {
         self.entry.size
     }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::Bytes;
+
 pub const MAGIC: &[u8] = b"!<arch>\n";
 pub const THIN_MAGIC: &[u8] = b"!<thin>\n";
 const HEADER_SIZE: usize = 60;
@@ -25,14 +27,18 @@ pub enum Place {
 }
 
 /// The members of an archive, or what is wrong with it.
-pub fn entries(archive: &[u8]) -> Result<Vec<Entry>, String> {
+pub fn entries(archive: &Bytes) -> Result<Vec<Entry>, String> {
+    let peek = archive.peeker::<HEADER_SIZE>();
     let thin = archive.starts_with(THIN_MAGIC);
     let mut entries = Vec::new();
     let mut indexes = Vec::new();
     let mut long_names: &[u8] = &[];
     let mut offset = MAGIC.len();
     while offset < archive.len() {
-        let (name, size) = header(archive, offset)?;
+        let header = peek(offset)
+            .ok_or_else(|| format!("is cut short inside the member header at byte {offset}"))?;
+        let (name, size) = name_and_size(&header)
+            .ok_or_else(|| format!("the member header at byte {offset} is damaged"))?;
         let start = offset + HEADER_SIZE;
         let stored = if thin && !matches!(name, b"/" | b"/SYM64/" | b"//") { 0 } else { size };
         let Some(data) = archive[start..].get(..stored) else {
@@ -59,14 +65,9 @@ pub fn entries(archive: &[u8]) -> Result<Vec<Entry>, String> {
     Ok(entries)
 }
 
-fn header(archive: &[u8], offset: usize) -> Result<(&[u8], usize), String> {
-    let Some(header) = archive[offset..].first_chunk::<HEADER_SIZE>() else {
-        return Err(format!("is cut short inside the member header at byte {offset}"));
-    };
-    match decimal(&header[48..58]) {
-        Some(size) if header.ends_with(b"`\n") => Ok((header[..16].trim_ascii_end(), size)),
-        _ => Err(format!("the member header at byte {offset} is damaged")),
-    }
+fn name_and_size(header: &[u8; HEADER_SIZE]) -> Option<(&[u8], usize)> {
+    let size = decimal(&header[48..58]).filter(|_| header.ends_with(b"`\n"))?;
+    Some((header[..16].trim_ascii_end(), size))
 }
 
 fn decimal(field: &[u8]) -> Option<usize> {

@@ -3,7 +3,7 @@
 use std::fs::{self, File, Metadata};
 use std::io::Read;
 use std::ops::Deref;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use memmap2::{Mmap, UncheckedAdvice};
@@ -12,6 +12,9 @@ use crate::error::{Error, IoContext, Result};
 
 /// Smaller files are read: it is quicker, and a process may hold only some 65,000 mappings.
 const SMALLEST_MAPPED: u64 = 64 << 10;
+
+/// The kernel maps a file's pages in blocks of up to 2 MiB, so smaller parts do not stay released.
+const RELEASE_STEP: usize = 4 << 20;
 
 pub struct Bytes {
     storage: Storage,
@@ -82,14 +85,33 @@ impl Bytes {
         }
     }
 
-    /// Takes a part's pages out of this process's resident set. They stay readable.
+    /// Reads small, scattered records. A mapping would fault in the pages around each.
+    pub(super) fn peeker<const SIZE: usize>(&self) -> impl Fn(usize) -> Option<[u8; SIZE]> {
+        let is_mapped = matches!(self.storage, Storage::Mapped(_));
+        let file = self.path().filter(|_| is_mapped).and_then(|path| File::open(path).ok());
+        move |offset| {
+            let mapped = self.get(offset..)?.first_chunk()?;
+            let mut record = [0; SIZE];
+            match &file {
+                Some(file) => file.read_exact_at(&mut record, offset as u64).ok().map(|()| record),
+                None => Some(*mapped),
+            }
+        }
+    }
+
+    /// Takes the steps that end in `part` out of this process's resident set. They stay readable.
     pub(super) fn release(&self, part: std::ops::Range<usize>) {
+        let step_of = |offset: usize| offset - offset % RELEASE_STEP;
+        let (start, end) = (
+            step_of(part.start),
+            if part.end == self.len() { part.end } else { step_of(part.end) },
+        );
         if let Storage::Mapped(map) = &self.storage
-            && !part.is_empty()
+            && start < end
         {
             // SAFETY: pages of a shared, read-only mapping come back from the file as they were.
             let _ = unsafe {
-                map.unchecked_advise_range(UncheckedAdvice::DontNeed, part.start, part.len())
+                map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, end - start)
             };
         }
     }

@@ -105,10 +105,6 @@ impl Library {
         Ok(self.files.len() - 1)
     }
 
-    pub fn label(&self) -> &str {
-        &self.label
-    }
-
     pub fn is_archive(&self) -> bool {
         is_archive(&self.files[0])
     }
@@ -132,7 +128,7 @@ impl Library {
     }
 }
 
-fn entries(label: &str, archive: &[u8]) -> Result<Vec<ar::Entry>> {
+fn entries(label: &str, archive: &Bytes) -> Result<Vec<ar::Entry>> {
     let read = if is_archive(archive) { ar::entries(archive) } else { Err("is no archive".into()) };
     read.map_err(|cause| Error::new(label, cause, "build or download the archive again"))
 }

@@ -53,6 +53,8 @@ impl Facts {
     pub const HIDDEN: Self = Self(1 << 7);
     pub const PROTECTED: Self = Self(1 << 8);
     pub const WEAK_REFERENCE: Self = Self(1 << 9);
+    /// Spelled with `@VERSION`.
+    pub const VERSIONED: Self = Self(1 << 10);
 
     pub fn has(self, any_of: Self) -> bool {
         self.0 & any_of.0 != 0
@@ -138,6 +140,7 @@ impl NameCollector {
         let position = guard.find(hash, space, text).unwrap_or_else(|| {
             let Shard { positions, entries, text: all_text } = &mut *guard;
             let position = entries.len() as u32;
+            let facts = Facts::VERSIONED.when(memchr::memchr(b'@', text).is_some());
             entries.push(Entry {
                 hash,
                 text: all_text.len()..all_text.len() + text.len(),

@@ -86,11 +86,12 @@ impl Decision {
     }
 
     /// The suffix goes before any version.
-    pub fn suffixed(reason: Reason, old: &[u8], fence: &Fence) -> Self {
-        match name::split_version(old) {
-            (_, []) => Self { reason, new: NewName::Suffixed },
-            (base, version) => Self::spelled(reason, &[base, fence.suffix().as_bytes(), version]),
+    pub fn suffixed(reason: Reason, old: &Name, fence: &Fence) -> Self {
+        if !old.facts.has(Facts::VERSIONED) {
+            return Self { reason, new: NewName::Suffixed };
         }
+        let (base, version) = name::split_version(old.text);
+        Self::spelled(reason, &[base, fence.suffix().as_bytes(), version])
     }
 
     pub fn renames(&self) -> bool {

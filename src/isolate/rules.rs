@@ -128,7 +128,7 @@ impl Rules<'_> {
     }
 
     fn suffixed(&self, reason: Reason, name: &Name) -> Decision {
-        Decision::suffixed(reason, name.text, &self.request.fence)
+        Decision::suffixed(reason, name, &self.request.fence)
     }
 
     fn internal(&self, name: &Name) -> Decision {
@@ -283,7 +283,9 @@ impl Rules<'_> {
 /// `name@@V` also defines `name` and `name@V`.
 fn follow_default_versions(plan: &mut Plan) {
     let names = &plan.inventory.names;
-    let has_default_version = |name: &Name| name::split_version(name.text).1.starts_with(b"@@");
+    let has_default_version = |name: &Name| {
+        name.facts.has(Facts::VERSIONED) && name::split_version(name.text).1.starts_with(b"@@")
+    };
     for definition in
         names.select(|name| name.facts.has(Facts::ALLOCATED) && has_default_version(name))
     {

@@ -41,7 +41,9 @@ pub fn text(plan: &Plan, symbol_version: Option<&str>) -> Result<String> {
     // The linker wants a node for every version that a member defines, hidden or not.
     let mut nodes: BTreeMap<String, String> = BTreeMap::new();
     nodes.extend(symbol_version.map(|version| (version.to_owned(), String::new())));
-    for name in plan.inventory.names.select(|name| name.is_defined() && name.text.contains(&b'@')) {
+    for name in
+        plan.inventory.names.select(|name| name.is_defined() && name.facts.has(Facts::VERSIONED))
+    {
         nodes.entry(version_of(&name)?.unwrap_or_default()).or_default();
     }
     let mut unversioned = String::new();

@@ -108,7 +108,7 @@ impl Rules<'_> {
         match self.row(name) {
             Some(Rename { new, reason }) if new == name.text => Decision::unchanged(reason),
             Some(Rename { new, reason }) => Decision::spelled(reason, &[new]),
-            None => Decision::suffixed(Reason::Weak, name.text, self.fence),
+            None => Decision::suffixed(Reason::Weak, name, self.fence),
         }
     }
 
