@@ -13,6 +13,7 @@ mod request;
 mod rules;
 mod self_check;
 mod shared;
+mod staged;
 mod units;
 mod version_script;
 mod warnings;
@@ -22,8 +23,9 @@ use std::path::PathBuf;
 use crate::error::Result;
 use crate::input::Library;
 use inventory::Inventory;
-use outputs::{Form, Staged};
+use outputs::Form;
 use plan::{Plan, Reason};
+use staged::Staged;
 
 pub use adopt::{adopt, maps_of_package};
 pub use header::Header;

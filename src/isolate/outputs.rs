@@ -1,16 +1,15 @@
-//! Makes and checks every output in staging, and only then puts them all in place.
+//! Makes and checks the archives and shared objects of a request.
 
-use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::plan::Plan;
 use super::renamed::{Renamed, Visibilities};
+use super::staged::Staged;
 use super::{Request, self_check, shared};
 use crate::archive::{self, Copied, Entry};
+use crate::elf::Stamp;
 use crate::error::{Error, IoContext, Result};
-use crate::input::Library;
-use crate::output::{self, Staging};
+use crate::output::Staging;
 
 /// x86-64 code reaches its data by signed 32-bit offsets, and device code lies in between.
 const MAX_LINKED_DEVICE_CODE: u64 = 1 << 31;
@@ -41,56 +40,6 @@ impl Form {
     }
 }
 
-/// Files that wait to be put in place.
-pub struct Staged<'a> {
-    inputs: &'a [Library],
-    other_inputs: &'a [PathBuf],
-    files: Vec<(Staging, PathBuf)>,
-    claimed: HashSet<PathBuf>,
-}
-
-impl<'a> Staged<'a> {
-    pub fn new(inputs: &'a [Library], other_inputs: &'a [PathBuf]) -> Self {
-        Self { inputs, other_inputs, files: Vec::new(), claimed: HashSet::new() }
-    }
-
-    /// Where to make the file that is to become `destination`. It has the same file name.
-    pub fn claim(&mut self, destination: &Path) -> Result<PathBuf> {
-        let inputs = self.inputs.iter().flat_map(Library::paths);
-        output::refuse_overwriting(
-            destination,
-            inputs.chain(self.other_inputs.iter().map(PathBuf::as_path)),
-        )?;
-        let staging = Staging::beside(destination)?;
-        let name = destination.file_name().unwrap_or_default();
-        let folder = fs::canonicalize(output::parent(destination)).writing(destination)?;
-        if name.is_empty() || !self.claimed.insert(folder.join(name)) {
-            return Err(Error::new(
-                destination.display(),
-                "is not a file of its own",
-                "give each output its own name",
-            ));
-        }
-        let path = staging.path(name);
-        self.files.push((staging, destination.to_owned()));
-        Ok(path)
-    }
-
-    pub fn write(&mut self, destination: &Path, contents: &str) -> Result<()> {
-        fs::write(self.claim(destination)?, contents).writing(destination)
-    }
-
-    pub fn publish(self) -> Result<Vec<PathBuf>> {
-        self.inputs.iter().try_for_each(Library::ensure_unchanged)?;
-        let publish = |(staging, destination): (Staging, PathBuf)| {
-            staging
-                .publish(destination.file_name().unwrap_or_default(), &destination)
-                .map(|()| destination)
-        };
-        self.files.into_iter().map(publish).collect()
-    }
-}
-
 /// Stages each library of the request. Returns warnings.
 pub fn stage_libraries(staged: &mut Staged, plan: &Plan, request: &Request) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
@@ -117,7 +66,7 @@ pub fn stage_libraries(staged: &mut Staged, plan: &Plan, request: &Request) -> R
             true => Visibilities::AllHidden,
             false => Visibilities::ExportsVisible,
         };
-        write_archive(&staged.claim(output)?, output, plan, request, visibilities)?;
+        write_archive(&staged.claim(output)?, output, plan, request.stamp.as_ref(), visibilities)?;
     }
     Ok(warnings)
 }
@@ -126,15 +75,16 @@ fn write_archive(
     path: &Path,
     shown_as: &Path,
     plan: &Plan,
-    request: &Request,
+    stamp: Option<&Stamp>,
     visibilities: Visibilities,
 ) -> Result<()> {
     let records =
-        plan.inventory.members.iter().filter(|record| !record.is_stamp || request.stamp.is_none());
+        plan.inventory.members.iter().filter(|record| !record.is_stamp || stamp.is_none());
     let members: Vec<_> = records.map(|record| Renamed { plan, record, visibilities }).collect();
-    let stamp = request.stamp.as_ref().zip(members.first()).map(|(stamp, model)| {
-        stamp.object_like(model.record.member.bytes).map_err(|fault| fault.at(model.record.member))
-    });
+    let model = members.first().map(|first| first.record.member);
+    let stamp = stamp
+        .zip(model)
+        .map(|(stamp, model)| stamp.object_like(model.bytes).map_err(|fault| fault.at(model)));
     let stamp = stamp.transpose()?;
     let stamp =
         stamp.as_ref().map(|bytes| Copied::new(STAMP_MEMBER, bytes, "the stamp")).transpose()?;
@@ -171,14 +121,19 @@ fn stage_shared_object(
     }
 
     let scratch = Staging::beside(output)?;
+    let namespace = request.namespace.as_str();
+    // With its internals local or stripped, only a note shows that a shared object is fenced.
+    let stamp = request
+        .stamp
+        .clone()
+        .unwrap_or(Stamp { namespace: Some(namespace.into()), ..Stamp::default() });
     write_archive(
         &scratch.path(shared::MEMBERS),
         output,
         plan,
-        request,
+        Some(&stamp),
         Visibilities::ExportsVisible,
     )?;
-    let namespace = request.namespace.as_str();
     let by_major =
         options.major_version.map(|major| format!("{}_{major}", namespace.to_ascii_uppercase()));
     let symbol_version = options.symbol_version.clone().or(by_major);

@@ -1,7 +1,5 @@
 //! The rule of isolation: rename what the library owns, and leave what has one identity in a process.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use rayon::prelude::*;
 
 use super::inventory::Inventory;
@@ -10,7 +8,7 @@ use super::plan::{Decision, Plan, Reason};
 use super::units::units;
 use super::{Request, near_misses, warnings};
 use crate::error::{Error, Result};
-use crate::name::{self, Pattern, PatternSet};
+use crate::name::{self, WatchedPatterns};
 
 /// The C library's variables that old programs declare without `extern`. With `-fcommon` that makes
 /// a common symbol, which the linker then binds to the C library's.
@@ -31,9 +29,9 @@ const C_LIBRARY_VARIABLES: &[&str] = &[
 pub fn plan<'a>(inventory: &'a Inventory<'a>, request: &Request) -> Result<Plan<'a>> {
     let rules = Rules {
         request,
-        exports: Selector::new(&request.exports),
-        keep: Selector::new(&request.keep),
-        fence_imports: Selector::new(&request.fence_imports),
+        exports: WatchedPatterns::new(&request.exports),
+        keep: WatchedPatterns::new(&request.keep),
+        fence_imports: WatchedPatterns::new(&request.fence_imports),
     };
     let decide = |slot: Option<Name>| slot.map(|name| rules.decide(&name)).unwrap_or_default();
     let decisions = inventory.names.slots().map(decide).collect();
@@ -48,13 +46,13 @@ pub fn plan<'a>(inventory: &'a Inventory<'a>, request: &Request) -> Result<Plan<
     rules.fence_walked_sections(&mut plan);
     rules.redirect(&mut plan)?;
 
-    let selectors = [
+    let roles = [
         (&rules.exports, "export", true),
         (&rules.keep, "keep", true),
         (&rules.fence_imports, "fence-import", false),
     ];
-    for (selector, role, among_definitions) in selectors {
-        if let Some(pattern) = selector.first_unused() {
+    for (patterns, role, among_definitions) in roles {
+        if let Some(pattern) = patterns.unused().next() {
             return Err(near_misses::error(inventory, role, pattern, among_definitions));
         }
     }
@@ -63,58 +61,31 @@ pub fn plan<'a>(inventory: &'a Inventory<'a>, request: &Request) -> Result<Plan<
     Ok(plan)
 }
 
-/// Patterns that remember whether they have matched.
-struct Selector<'a> {
-    patterns: &'a [Pattern],
-    set: PatternSet,
-    used: Vec<AtomicBool>,
-}
-
-impl<'a> Selector<'a> {
-    fn new(patterns: &'a [Pattern]) -> Self {
-        let used = patterns.iter().map(|_| AtomicBool::new(false)).collect();
-        Self { patterns, set: PatternSet::new(patterns), used }
-    }
-
-    fn selects(&self, name: &[u8]) -> bool {
-        if self.patterns.is_empty() {
-            return false;
-        }
-        let matching = self.set.matching(name);
-        matching.iter().for_each(|&index| self.used[index].store(true, Relaxed));
-        !matching.is_empty()
-    }
-
-    fn first_unused(&self) -> Option<&'a Pattern> {
-        Some(&self.patterns[self.used.iter().position(|used| !used.load(Relaxed))?])
-    }
-}
-
 struct Rules<'a> {
     request: &'a Request,
-    exports: Selector<'a>,
-    keep: Selector<'a>,
-    fence_imports: Selector<'a>,
+    exports: WatchedPatterns<'a>,
+    keep: WatchedPatterns<'a>,
+    fence_imports: WatchedPatterns<'a>,
 }
 
 impl Rules<'_> {
     /// What a name comes to by itself.
     fn decide(&self, name: &Name) -> Decision {
         if name.space == Space::Group {
-            return match self.keep.selects(name.text) {
+            return match self.keep.matches(name.text) {
                 true => Decision::unchanged(Reason::LeftGroup),
                 false => self.suffixed(Reason::Group, name),
             };
         }
         if !name.is_defined() {
             let is_bound = name::section_bounded_by(name.text).is_some();
-            return match !is_bound && self.fence_imports.selects(name.text) {
+            return match !is_bound && self.fence_imports.matches(name.text) {
                 true => self.public(Reason::FencedImport, name),
                 false => Decision::unchanged(Reason::Import),
             };
         }
-        let is_export = !is_compiler_glue(name.text) && self.exports.selects(name.text);
-        if self.keep.selects(name.text) {
+        let is_export = !is_compiler_glue(name.text) && self.exports.matches(name.text);
+        if self.keep.matches(name.text) {
             Decision::unchanged(Reason::Keep)
         } else if name::is_replaceable(name.text) {
             Decision::unchanged(Reason::Replaceable)
@@ -235,10 +206,10 @@ impl Rules<'_> {
             |name: &Name| !name.is_defined() && name::section_bounded_by(name.text).is_some();
         for bound in inventory.names.select(|name| name.space == Space::Symbol && is_bound(name)) {
             let Some(section) = name::section_bounded_by(bound.text) else { continue };
-            let selects = |selector: &Selector| {
+            let selects = |patterns: &WatchedPatterns| {
                 let spellings =
                     ["", "__start_", "__stop_"].map(|start| [start.as_bytes(), section].concat());
-                spellings.map(|spelling| selector.selects(&spelling)).contains(&true)
+                spellings.map(|spelling| patterns.matches(&spelling)).contains(&true)
             };
             if present.contains(section) && selects(&self.keep) {
                 plan.sections.insert(section.to_vec(), section.to_vec());

@@ -9,6 +9,7 @@ use super::plan::{Plan, Reason};
 use super::renamed::Visibilities;
 use super::version_script;
 use crate::audit::fenced::{self, Exposure};
+use crate::elf::NewName;
 use crate::error::{Error, Result};
 use crate::name;
 
@@ -22,12 +23,13 @@ pub fn archive(
     visibilities: Visibilities,
 ) -> Result<()> {
     let mut allowed: HashSet<(Exposure, Vec<u8>)> = HashSet::default();
-    let is_open = |reason| !matches!(reason, Reason::Internal | Reason::Weak | Reason::Group);
-    for name in plan.inventory.names.select(|name| {
-        is_open(plan.reason(name))
-            || name.space == Space::Group
-                && plan.decision(name.id).new != crate::elf::NewName::Suffixed
-    }) {
+    let is_open = |name: &Name| match plan.reason(name) {
+        Reason::Internal | Reason::Weak => false,
+        // A signature that is spelled like an export follows that export.
+        Reason::Group => plan.decision(name.id).new != NewName::Suffixed,
+        _ => true,
+    };
+    for name in plan.inventory.names.select(is_open) {
         let (reason, new) = (plan.reason(&name), plan.new_name(&name));
         let exposures: &[Exposure] = match reason {
             _ if name.space == Space::Group => &[Exposure::Signature, Exposure::Hidden],

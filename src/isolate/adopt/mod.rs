@@ -13,8 +13,8 @@ use serde::Serialize;
 
 use super::Map;
 use super::inventory::Inventory;
-use super::outputs::Staged;
 use super::renamed::{Renamed, Visibilities};
+use super::staged::Staged;
 use crate::archive::{self, Entry};
 use crate::error::{Error, IoContext, Result};
 

@@ -132,3 +132,12 @@ fn hidden_exports_are_not_exported_again_by_a_library_that_vendors_them() {
         gcc -shared -fPIC user.c v1.a -o user.so; nm -Dj --defined-only user.so");
     assert_eq!(names, "user\n");
 }
+
+#[test]
+fn two_fenced_shared_objects_are_known_to_share_only_their_type_names() {
+    let sandbox = with_widget();
+    sandbox.sh("for n in 1 2; do symfence isolate libwidget.a -o libv$n.so --namespace v$n --export widget_version; done");
+    sandbox.run("symfence conflicts libv1.so libv2.so").exits(0).prints("warning[shared-rtti]");
+    let inspected = sandbox.run("strip libv1.so; symfence inspect libv1.so --format json").json();
+    assert_eq!(inspected["files"][0]["stamps"][0]["namespace"], "v1");
+}
