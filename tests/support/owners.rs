@@ -11,6 +11,7 @@ pub fn assert_agreement(sandbox: &Sandbox, files: &str, namespaces: &[&str]) -> 
          llvm-cxxfilt --no-params <names >texts"
     ));
     let (names, texts) = (sandbox.read_text("names"), sandbox.read_text("texts"));
+    let mut disagreements = Vec::new();
     for namespace in namespaces {
         let check = format!("symfence check {files} --deny-namespace {namespace} --format json");
         let report = sandbox.run(&check).json();
@@ -21,14 +22,9 @@ pub fn assert_agreement(sandbox: &Sandbox, files: &str, namespaces: &[&str]) -> 
             // Where llvm-cxxfilt gives up, there is nothing to compare with.
             name != text && found.contains(name) != belongs(name, text, namespace)
         });
-        let wrong: Vec<_> = wrong.collect();
-        assert!(
-            wrong.is_empty(),
-            "{} for {namespace}: {:#?}",
-            wrong.len(),
-            &wrong[..wrong.len().min(5)]
-        );
+        disagreements.extend(wrong.take(5).map(|name| (namespace, name)));
     }
+    assert!(disagreements.is_empty(), "{disagreements:#?}");
     names.lines().count()
 }
 
@@ -46,7 +42,11 @@ fn belongs(name: &str, text: &str, namespace: &str) -> bool {
     let mut conversions = name.split("cv").skip(1);
     let is_generic =
         conversions.any(|rest| rest.trim_start_matches(['P', 'R', 'O', 'K']).starts_with("T_I"));
-    let text = if is_generic { text.to_owned() } else { scope_and_arguments(text) };
+    let is_whole_type =
+        described.is_some_and(|it| !it.starts_with('Z')) || name.starts_with("_ZTC");
+    let text = if is_generic { text.to_owned() } else { scope_and_arguments(text, is_whole_type) };
+    // This is a builtin type, however it is printed.
+    let text = text.replace("std::nullptr_t", "");
     text.match_indices(&format!("{namespace}::")).any(|(start, _)| {
         !text[..start].ends_with(|c: char| c.is_alphanumeric() || c == '_' || c == ':')
     })
@@ -54,12 +54,12 @@ fn belongs(name: &str, text: &str, namespace: &str) -> bool {
 
 /// Drops the parameter and return types that are still there: those of a local name's function, of a
 /// lambda and of a conversion.
-fn scope_and_arguments(text: &str) -> String {
+fn scope_and_arguments(text: &str, is_whole_type: bool) -> String {
     let mut text = text.replace("->", "").replace(" < ", "").replace(" > ", "").replace(" >= ", "");
     for sign in ["<=>", "<<=", ">>=", "<<", ">>", "<=", ">=", "<", ">", "()", " new", " delete"] {
         text = text.replace(&format!("operator{sign}"), "operator_");
     }
-    let is_whole_type = text.starts_with("typeinfo ") || text.starts_with("construction vtable ");
+
     let text = text
         .replace("-in-", ",")
         .replace(" const", "")
