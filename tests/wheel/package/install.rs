@@ -12,15 +12,15 @@ fn each_way_of_installing_gives_a_working_symfence() {
         .env("CARGO_INCREMENTAL", "0")
         .env("VERSION", env!("CARGO_PKG_VERSION"));
     sandbox.sh(
-        r#"mkdir checkout; tar -C "$ROOT" -c --exclude=./target --exclude=./fuzz --exclude=.git --exclude-caches . | tar -C checkout -x
+        r#"mkdir checkout; tar -C "$ROOT" -c --exclude=./target --exclude=.git --exclude-caches . | tar -C checkout -x
            git -C checkout init -q; git -C checkout add -A
            git -C checkout -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm all
 
-           (cd checkout; "$CARGO" package --locked --no-verify)
+           (cd checkout; "$CARGO" package --quiet --locked --no-verify)
            tar xzf "$CARGO_TARGET_DIR/package/symfence-$VERSION.crate"
-           "$CARGO" install --debug --locked --path symfence-$VERSION --root from-crate
+           "$CARGO" install --quiet --debug --locked --path symfence-$VERSION --root from-crate
 
-           "$CARGO" install --debug --locked --git "file://$PWD/checkout" --root from-git
+           "$CARGO" install --quiet --debug --locked --git "file://$PWD/checkout" symfence --root from-git
 
            (cd checkout; python3 -m maturin build --locked --out ../wheels)
            python3 -m pip install -q --no-index --target from-wheel wheels/*.whl
