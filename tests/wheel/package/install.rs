@@ -3,6 +3,7 @@
 use crate::support::{aiter, cache};
 
 /// One test, so that the three builds take turns in one target folder and share their dependencies.
+/// Sources get new dates, or cargo would take an earlier build there for theirs.
 #[test]
 fn each_way_of_installing_gives_a_working_symfence() {
     let sandbox = aiter::sandbox()
@@ -17,12 +18,12 @@ fn each_way_of_installing_gives_a_working_symfence() {
            git -C checkout -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm all
 
            (cd checkout; "$CARGO" package --quiet --locked --no-verify)
-           tar xzf "$CARGO_TARGET_DIR/package/symfence-$VERSION.crate"
+           tar xmzf "$CARGO_TARGET_DIR/package/symfence-$VERSION.crate"
            "$CARGO" install --quiet --debug --locked --path symfence-$VERSION --root from-crate
 
            "$CARGO" install --quiet --debug --locked --git "file://$PWD/checkout" symfence --root from-git
 
-           (cd checkout; python3 -m maturin build --locked --out ../wheels)
+           (cd checkout; touch src/lib.rs; python3 -m maturin build --locked --out ../wheels)
            python3 -m pip install -q --no-index --target from-wheel wheels/*.whl
 
            rm -rf checkout symfence-$VERSION
