@@ -195,12 +195,12 @@ fn read_stamps(file: &LibraryFile) -> Result<Vec<Stamp>> {
     }
     let mut stamps = Vec::new();
     for member in library.members() {
-        let (_, kind) = elf::Target::of(member.bytes).map_err(|fault| fault.at(&member))?;
+        let (_, kind) = elf::Target::of(member.bytes).map_err(|fault| fault.at(member))?;
         if (kind == Kind::Object) != library.is_archive() {
             return Err(wrong_kind());
         }
         let read = elf::File::parse(member.bytes).and_then(|elf| Stamp::read(&elf));
-        stamps.extend(read.map_err(|fault| fault.at(&member))?);
+        stamps.extend(read.map_err(|fault| fault.at(member))?);
     }
     Ok(stamps)
 }
