@@ -24,10 +24,8 @@ mod toolchain;
 mod tree;
 mod units;
 
-pub use built::{
-    Built, BuiltLibrary, CodeObject, CodeObjectSet, CodeObjects, LibraryFile, Served, Source,
-};
+pub use built::{Built, BuiltLibrary, Served, Source};
 pub use libraries::Form;
 pub use outputs::Output;
 pub use pipeline::{BuildOptions, build, plan};
-pub use toolchain::{Toolchain, ninja as find_ninja, python as find_python};
+pub use toolchain::Toolchain;
