@@ -78,8 +78,9 @@ fn write_archive(
     stamp: Option<&Stamp>,
     visibilities: Visibilities,
 ) -> Result<()> {
+    let replaces_stamps = stamp.is_some_and(|stamp| stamp.source_sha256.is_some());
     let records =
-        plan.inventory.members.iter().filter(|record| !record.is_stamp || stamp.is_none());
+        plan.inventory.members.iter().filter(|record| !(record.is_stamp && replaces_stamps));
     let members: Vec<_> = records.map(|record| Renamed { plan, record, visibilities }).collect();
     let model = members.first().map(|first| first.record.member);
     let stamp = stamp

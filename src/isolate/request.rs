@@ -22,7 +22,7 @@ pub struct Request {
     pub redirects: Vec<(String, String)>,
     /// So that a library which vendors the archive does not export them again.
     pub hide_archive_exports: bool,
-    /// Added as a last member, in place of any that holds only a stamp.
+    /// Added as a last member. One with a source hash takes the place of the input's stamp members.
     pub stamp: Option<Stamp>,
     pub shared: SharedOptions,
     pub map: Option<PathBuf>,
