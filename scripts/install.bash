@@ -14,7 +14,7 @@ need() {
   local pair missing=() root=()
   for pair; do
     case ${pair%%:*} in
-      pip) python3 -m pip --version >/dev/null 2>&1 ;;
+      pip) python3 -c "import pip" 2>/dev/null ;;
       *) has "${pair%%:*}" ;;
     esac || missing+=("${pair#*:}")
   done
