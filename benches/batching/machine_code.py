@@ -1,6 +1,7 @@
 """The GPU machine code of every function in a build folder's objects."""
 
 import json
+import os
 import re
 import shutil
 import struct
@@ -14,7 +15,9 @@ RELATIVE = re.compile(r"s_add_u32 (s\d+), \1, (0x[0-9a-f]+|-?\d+)$")
 
 
 def llvm(tool, *arguments):
-    program = shutil.which(f"llvm-{tool}") or f"llvm-{tool}-19"
+    # A distribution's unversioned LLVM may be too old to know the GPU.
+    in_rocm = Path(os.environ.get("ROCM_PATH", "/opt/rocm"), f"llvm/bin/llvm-{tool}")
+    program = shutil.which(in_rocm) or shutil.which(f"llvm-{tool}-19") or f"llvm-{tool}"
     return subprocess.run([program, *arguments], check=True, capture_output=True, text=True).stdout
 
 
