@@ -57,8 +57,11 @@ impl<'a> Compiler<'a> {
 
     /// Compiles `source` to `object`, and returns that file's absolute path.
     pub fn object(&self, source: &Path, object: &Path, remedy: &str) -> Result<PathBuf> {
-        self.cached(object, &format!("{source:?}"), || {
-            self.invocation(source, object).args(["-c", "-o"]).arg(object).run(remedy).map(drop)
+        // A hipcc may read any source as HIP, and by default names a symbol after its absolute path.
+        let id = format!("-cuid={}", &sha256_of(source.as_os_str().as_bytes())[..16]);
+        self.cached(object, &format!("{source:?} {id}"), || {
+            let compile = self.invocation(source, object).args([&id, "-Qunused-arguments"]);
+            compile.args(["-c", "-o"]).arg(object).run(remedy).map(drop)
         })
     }
 
