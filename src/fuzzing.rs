@@ -22,7 +22,8 @@ fn as_file(name: &str, bytes: &[u8]) -> PathBuf {
 
 /// Archives, objects, linked files and containers, through every reading command.
 pub fn library(bytes: &[u8]) {
-    static RULES: LazyLock<policy::Rules> = LazyLock::new(|| policy::load("no-ck").unwrap().check);
+    static RULES: LazyLock<policy::Rules> =
+        LazyLock::new(|| policy::load("no-ck").unwrap().check.unwrap());
     let Ok(inputs) = audit::Inputs::open(&[as_file("a", bytes), as_file("b", bytes)], &[]) else {
         return;
     };
