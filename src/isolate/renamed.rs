@@ -98,14 +98,13 @@ impl Renamed<'_> {
             Err(_) => self.plan.sections.get(sections.get(index)?.name).cloned(),
         };
         for (index, section) in sections.iter().enumerate() {
-            let new = match section.kind() {
-                // Relocations are named after the section that they apply to.
-                SHT_REL | SHT_RELA => new_name(section.applies_to()).and_then(|new| {
-                    let prefix = section.name.strip_suffix(sections[section.applies_to()].name)?;
-                    Some([prefix, &new].concat())
-                }),
-                _ => new_name(index),
-            };
+            // Relocations are named after the section that they apply to.
+            let new = new_name(index).or_else(|| {
+                let is_relocations = matches!(section.kind(), SHT_REL | SHT_RELA);
+                let new = is_relocations.then(|| new_name(section.applies_to()))??;
+                let prefix = section.name.strip_suffix(sections[section.applies_to()].name)?;
+                Some([prefix, &new].concat())
+            });
             if section.is_lto() {
                 rewriter.drop_section(index);
             } else if let Some(new) = new {

@@ -91,3 +91,20 @@ fn names_that_share_their_bytes_cannot_multiply_the_work() {
             .complains("over 16 times its size");
     }
 }
+
+#[test]
+fn relocations_that_are_named_as_a_linkonce_section_are_renamed_as_one() {
+    let sandbox = with_seeds();
+    let mut bytes = sandbox.read("a_member_with_a_long_name.o");
+    let elf = goblin::elf::Elf::parse(&bytes).unwrap();
+    let header_of = |name| {
+        let index = elf.section_headers.iter().position(|s| &elf.shdr_strtab[s.sh_name] == name);
+        elf.header.e_shoff as usize + index.unwrap() * usize::from(elf.header.e_shentsize)
+    };
+    let (linkonce, relocations) = (header_of(".gnu.linkonce.d.dial"), header_of(".rela.text"));
+    bytes.copy_within(linkonce..linkonce + 4, relocations);
+    let sections = sandbox
+        .write("odd.o", bytes)
+        .sh("symfence isolate odd.o -o out.a --namespace v1; readelf -SW out.a");
+    assert_eq!(sections.matches(".gnu.linkonce.d.dial.fence_v1").count(), 2);
+}
