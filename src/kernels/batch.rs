@@ -1,7 +1,23 @@
 //! Many kernels in one translation unit, so that what they share is compiled once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+
+use crate::policy::recipe::WordGlob;
+
+/// Parts kernels by those words of their names that match `globs`.
+///
+/// LLVM specialises a function for what all its callers in a unit pass, before it inlines it. So a
+/// kernel of another kind in the unit changes the code of those beside it.
+pub fn kinds<T>(kernels: Vec<T>, globs: &[WordGlob], name: impl Fn(&T) -> &str) -> Vec<Vec<T>> {
+    let mut kinds = BTreeMap::<Vec<String>, Vec<T>>::new();
+    for kernel in kernels {
+        let words = name(&kernel).split('_');
+        let words = words.filter(|word| globs.iter().any(|glob| glob.matches(word)));
+        kinds.entry(words.map(str::to_owned).collect()).or_default().push(kernel);
+    }
+    kinds.into_values().collect()
+}
 
 /// Groups kernels by the words of their names, `limit` at most to a group.
 ///
@@ -149,6 +165,15 @@ mod tests {
         let names = ["k_a_gfx9", "k_a_gfx950", "k_b_gfx9", "k_b_gfx950"].map(String::from);
         let found = Vec::from_iter(groups(names.into(), 2));
         assert_eq!(found, [["k_a_gfx9", "k_b_gfx9"], ["k_a_gfx950", "k_b_gfx950"]]);
+    }
+
+    #[test]
+    fn kernels_are_of_one_kind_if_their_matching_words_are_the_same() {
+        let names = vec!["k_2x2x2_a", "k_4x4x4_a", "pre_2x2", "k_2x2x2_b", "post"];
+        let tile = ["*x*x*".to_owned().try_into().unwrap()];
+        let expected = [&["pre_2x2", "post"][..], &["k_2x2x2_a", "k_2x2x2_b"], &["k_4x4x4_a"]];
+        assert_eq!(kinds(names.clone(), &tile, |name| name), expected);
+        assert_eq!(kinds(names.clone(), &[], |name| name), [names]);
     }
 
     #[test]

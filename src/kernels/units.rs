@@ -169,7 +169,9 @@ impl Planner<'_> {
                 }
             }
             let limit = self.batch.or(one.run.generator.batch).map_or(DEFAULT_BATCH, usize::from);
-            let groups = batch::group(kernels, limit, |path| stem(path)).into_par_iter();
+            let kinds = batch::kinds(kernels, &one.run.generator.batch_by, |path| stem(path));
+            let groups =
+                kinds.into_par_iter().flat_map(|kind| batch::group(kind, limit, |path| stem(path)));
             let units = groups.map(|kernels| self.batch_unit(library.name, &one.run, kernels));
             layout.units.extend(units.collect::<Result<Vec<_>>>()?);
         }

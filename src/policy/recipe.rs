@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use globset::{Glob, GlobMatcher};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
@@ -134,7 +135,35 @@ pub struct Generator {
     pub private_names: Vec<String>,
     /// The most kernels in one compiler run.
     pub batch: Option<NonZeroUsize>,
+    /// Kernels share a batch only if the words of their names that match these are the same.
+    #[serde(default)]
+    pub batch_by: Vec<WordGlob>,
     pub seconds: Option<Cost>,
+}
+
+/// A glob on one word of a kernel's name: `d[0-9]*`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct WordGlob(GlobMatcher);
+
+impl WordGlob {
+    pub fn matches(&self, word: &str) -> bool {
+        self.0.is_match(word)
+    }
+}
+
+impl TryFrom<String> for WordGlob {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if text.contains('_') || text.len() > 64 {
+            return Err(format!(
+                "{text:?} cannot match one word of a name: use no `_`, and 64 characters at most"
+            ));
+        }
+        let glob = Glob::new(&text).map_err(|error| error.to_string())?;
+        Ok(Self(glob.compile_matcher()))
+    }
 }
 
 /// The CPU time of a batch, for estimates.

@@ -110,6 +110,8 @@ libraries:
             host_only: true
             kernel_prefix: fmha_fwd_
             batch: 48
+            # The words that give a kernel's tile. The small kernels around it have none.
+            batch_by: ["*x*x*"]
             seconds: { first_kernel: 55, each_further: 12 }
       splitkv:
         needs_ck: true
@@ -125,6 +127,7 @@ libraries:
             ignores: [lse, padded]
             private_names: [instance, run_instance]
             batch: 16
+            batch_by: ["*x*x*"]
             seconds: { first_kernel: 70, each_further: 25 }
       prefill:
         needs_ck: true
@@ -135,6 +138,7 @@ libraries:
             host_only: true
             kernel_prefix: fmha_batch_prefill_
             batch: 32
+            batch_by: ["*x*x*"]
             seconds: { first_kernel: 55, each_further: 12 }
 
   bwd:
@@ -173,4 +177,5 @@ libraries:
             host_only: true
             kernel_prefix: fmha_bwd_
             batch: 48
+            batch_by: ["*x*x*"]
             seconds: { first_kernel: 75, each_further: 8 }

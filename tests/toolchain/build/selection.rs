@@ -20,6 +20,20 @@ fn a_plan_lists_kernels_shapes_and_cost_with_no_compiler() {
 }
 
 #[test]
+fn kernels_of_different_kinds_share_no_batch() {
+    let toy = toy();
+    let sizes = || {
+        let plan = toy.run(&format!("{BUILD} --plan --batch 100 --format json")).exits(0).json();
+        plan["libraries"][0]["batch_sizes"].clone()
+    };
+    assert_eq!(sizes(), json!([9]));
+    edit(&toy, "recipe.yaml", "batch: 4", "batch_by: ['?f16', 'fp*']");
+    assert_eq!(sizes(), json!([1, 4, 4]));
+    edit(&toy, "recipe.yaml", "fp*", "d64_fp*");
+    toy.run(BUILD).exits(2).complains("cannot match one word");
+}
+
+#[test]
 fn a_raw_filter_narrows_the_selection() {
     let toy = toy();
     edit(&toy, "policy.yaml", "select: {}", "select: { head_size: 64 }");

@@ -176,6 +176,13 @@ fn the_unfiltered_build_can_be_planned() {
     assert!(count(&forward["batch_sizes"]) + count(&backward["batch_sizes"]) < 500);
 }
 
+/// In one batch with them, the backward kernels and their helpers get other machine code.
+#[test]
+fn helpers_are_batched_apart_from_the_kernels_that_they_serve() {
+    let plan = plan(&aiter::sandbox(), r#""$ROOT/benches/batching/backward.yaml""#);
+    assert_eq!(plan["libraries"][0]["batch_sizes"], serde_json::json!([3, 16]));
+}
+
 #[test]
 fn a_selection_takes_lists_and_gives_each_gpu_its_kernels() {
     let sandbox = aiter::sandbox();
