@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use serde::Serialize;
+use smallvec::SmallVec;
 
 use super::{Code, Severity};
 use crate::name;
@@ -39,7 +40,7 @@ pub struct Finding<'a> {
     pub name: Cow<'a, [u8]>,
     /// The rule that was broken, or whatever else this finding adds to its code.
     pub detail: Option<Arc<str>>,
-    pub locations: Vec<Location>,
+    pub locations: SmallVec<[Location; 2]>,
     pub winner: Option<Winner>,
     /// Why the finding does not count: an exception's reason, or the baseline.
     pub accepted: Option<Arc<str>>,
@@ -81,14 +82,19 @@ pub enum Winner {
 }
 
 impl<'a> Finding<'a> {
-    pub fn new(code: Code, name: impl Into<Cow<'a, [u8]>>, locations: Vec<Location>) -> Self {
+    pub fn new(
+        code: Code,
+        name: impl Into<Cow<'a, [u8]>>,
+        locations: impl IntoIterator<Item = Location>,
+    ) -> Self {
+        let locations = locations.into_iter().collect();
         Self { code, name: name.into(), detail: None, locations, winner: None, accepted: None }
     }
 
     /// A finding about a file as a whole.
     pub fn in_file(code: Code, name: impl Into<Vec<u8>>, file: &str) -> Self {
         let place = Arc::new(Place { party: file.into(), file: file.into(), member: None });
-        Self::new(code, name.into(), vec![Location { place, role: Role::Holds }])
+        Self::new(code, name.into(), [Location { place, role: Role::Holds }])
     }
 
     pub fn with_detail(self, detail: impl Into<Arc<str>>) -> Self {

@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::components::{Component, components};
+use super::exposure::{Exposure, Usage};
 use super::inputs::HostFile;
-use super::module::{Exposure, Module, Usage};
+use super::module::Module;
 use super::{Inputs, REPORT_FORMAT, Skipped};
 use crate::elf::bundle::{CodeObject, FATBIN_SECTION};
 use crate::elf::consts::*;
@@ -106,7 +107,7 @@ pub fn inspect(inputs: &Inputs) -> Result<Inspection> {
 }
 
 fn inspect_file(file: &HostFile, components: &[Component]) -> Result<Inspected> {
-    let modules = file.map_modules(&file.label, |module, place, _| {
+    let modules = file.map_modules(&file.label, |module, place| {
         let mut exposures = Vec::new();
         module.for_each_exposure(|exposure| exposures.push(exposure));
         let part =

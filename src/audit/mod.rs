@@ -5,11 +5,13 @@ mod check;
 mod code;
 mod components;
 mod conflicts;
+mod exposure;
 pub mod fenced;
 mod finding;
 mod inputs;
 mod inspect;
 mod module;
+mod namesakes;
 mod toolchain;
 
 pub use baseline::REPORT_FORMAT;

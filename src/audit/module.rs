@@ -6,107 +6,17 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::Place;
+use super::exposure::{Exposure, NO_VERSION, Usage};
 use super::inputs::{HostFile, is_for_gpu};
 use crate::elf::bundle::{self, CodeObject};
 use crate::elf::consts::*;
-use crate::elf::{self, Binding, Fault, File, Kind, Linked, Object, Target, Visibility};
+use crate::elf::{self, Fault, File, Kind, Linked, Object, Target};
 use crate::error::Result;
 use crate::input::Member;
-use crate::name::{fence_of, split_version};
 
 pub(super) enum Module<'a> {
     Object(Object<'a>),
     Linked(Linked<'a>),
-}
-
-/// A name that escapes its file.
-#[derive(Clone, Copy)]
-pub(super) struct Exposure<'a> {
-    /// Without its version.
-    pub name: &'a [u8],
-    /// Empty for most names.
-    pub version: &'a [u8],
-    pub traits: Traits,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Traits {
-    pub usage: Usage,
-    /// Weak, unique or common: linkers merge it without complaint.
-    pub is_weak: bool,
-    pub is_unique: bool,
-    pub is_hidden: bool,
-    pub is_protected: bool,
-    pub is_data: bool,
-    /// A reference without a version can bind to it.
-    pub is_default_version: bool,
-    /// In a linked file, the loader looks it up for the file's own use.
-    pub is_looked_up: bool,
-    /// A definition that also signs a COMDAT group.
-    pub signs_group: bool,
-    /// `DW.ref.X` that does point at `X`, and so is the same wherever it is.
-    pub is_plain_pointer: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Usage {
-    Definition,
-    Import,
-    /// A link-once section, or a COMDAT group that no global definition signs.
-    Group,
-    /// A section that has `__start_` and `__stop_` symbols when asked.
-    Section,
-    /// A reference to one of those, by the section's name.
-    Walk,
-    /// An RTTI name, by its symbol without any fence. The fence stands as its version.
-    TypeName,
-}
-
-impl<'a> Exposure<'a> {
-    pub fn new(name: &'a [u8], usage: Usage) -> Self {
-        let traits = Traits {
-            usage,
-            is_weak: false,
-            is_unique: false,
-            is_hidden: false,
-            is_protected: false,
-            is_data: false,
-            is_default_version: true,
-            is_looked_up: false,
-            signs_group: false,
-            is_plain_pointer: false,
-        };
-        Self { name, version: b"", traits }
-    }
-
-    pub fn is_fenced(&self) -> bool {
-        // A name can be thousands of bytes long, and a fence is in its last few.
-        const LONGEST_FENCE: usize = 160;
-        fence_of(&self.name[self.name.len().saturating_sub(LONGEST_FENCE)..]).is_some()
-    }
-
-    fn of_symbol(symbol: &elf::Symbol<'a>) -> Self {
-        let usage = if symbol.is_defined() { Usage::Definition } else { Usage::Import };
-        let plain = Self::new(symbol.name, usage);
-        let traits = Traits {
-            is_weak: symbol.binding() != Binding::Global || symbol.place == elf::Place::Common,
-            is_unique: symbol.binding() == Binding::Unique,
-            is_hidden: symbol.visibility() == Visibility::Hidden,
-            is_protected: symbol.visibility() == Visibility::Protected,
-            is_data: symbol.is_data(),
-            ..plain.traits
-        };
-        Self { traits, ..plain }
-    }
-
-    /// Takes an object's `@VERSION` or `@@VERSION` off the name.
-    fn with_spelled_version(mut self) -> Self {
-        if let (name, [_, version @ ..]) = split_version(self.name) {
-            self.traits.is_default_version = version.starts_with(b"@");
-            (self.name, self.version) = (name, version.strip_prefix(b"@").unwrap_or(version));
-        }
-        self
-    }
 }
 
 impl HostFile {
@@ -114,10 +24,20 @@ impl HostFile {
     pub(super) fn map_modules<'a, T: Send>(
         &'a self,
         party: &Arc<str>,
-        read: impl Fn(Module<'a>, Arc<Place>, usize) -> Result<T> + Sync,
+        read: impl Fn(Module<'a>, Arc<Place>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        self.map_modules_with(party, |_| (), |(), module, place| read(module, place))
+    }
+
+    /// With a state for each run of members that is read in order, made from the number of members.
+    pub(super) fn map_modules_with<'a, S, T: Send>(
+        &'a self,
+        party: &Arc<str>,
+        start: impl Fn(usize) -> S + Sync,
+        read: impl Fn(&mut S, Module<'a>, Arc<Place>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let is_archive = self.library.is_archive();
-        let read = |(position, member): (usize, Member<'a>)| {
+        let read = |state: &mut S, member: Member<'a>| {
             let is_linked =
                 !is_archive && matches!(Target::of(member.bytes), Ok((_, Kind::Linked)));
             let module = match is_linked {
@@ -126,11 +46,12 @@ impl HostFile {
             };
             let name = is_archive.then(|| String::from_utf8_lossy(member.name).into_owned());
             let place = Place { party: party.clone(), file: self.label.clone(), member: name };
-            read(module.map_err(|fault| fault.at(member))?, Arc::new(place), position)
+            read(state, module.map_err(|fault| fault.at(member))?, Arc::new(place))
         };
         let members = self.library.members().into_par_iter();
         let members: Vec<_> = members.filter(|member| !is_for_gpu(member.bytes)).collect();
-        let results: Vec<_> = members.into_par_iter().enumerate().map(read).collect();
+        let count = members.len();
+        let results: Vec<_> = members.into_par_iter().map_init(|| start(count), read).collect();
         results.into_iter().collect()
     }
 }
@@ -182,7 +103,7 @@ fn dynamic_symbols<'a>(linked: &Linked<'a>, visit: &mut impl FnMut(Exposure<'a>)
     let first_version = linked.versions.iter().find(|version| version.needed_from.is_none());
     for dynamic in &linked.symbols {
         let mut exposure = Exposure::of_symbol(&dynamic.symbol);
-        exposure.version = dynamic.version.map_or(b"", |version| version.name);
+        exposure.version = dynamic.version.map_or(NO_VERSION, |version| version.name);
         let names_version =
             dynamic.symbol.place == elf::Place::Absolute && exposure.name == exposure.version;
         // The loader passes over a hidden definition.

@@ -1,6 +1,7 @@
 //! Reads names from a string table, within limits that keep the work in step with the file's size.
 
 use super::Fault;
+use crate::input::touch;
 
 pub const MAX_NAME_LENGTH: usize = 1 << 20;
 /// Names may share bytes, so a small file could otherwise spell out gigabytes.
@@ -18,7 +19,7 @@ impl<'a> Strings<'a> {
     pub fn new(table: &'a [u8], file_size: usize) -> Self {
         // Names are looked up in no order. One pass brings a small table into the cache far sooner.
         if table.len() <= CACHE_SIZE {
-            std::hint::black_box(table.iter().step_by(CACHE_LINE).fold(0, |all, byte| all | byte));
+            touch(table.iter().step_by(CACHE_LINE));
         }
         Self { table, allowance: file_size.saturating_mul(MAX_NAME_REUSE) }
     }

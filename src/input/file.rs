@@ -133,3 +133,8 @@ impl Deref for Bytes {
         }
     }
 }
+
+/// Brings scattered values into the cache. Read in one tight loop, their misses overlap.
+pub fn touch<'a, T: Copy + 'a>(values: impl Iterator<Item = &'a T>) {
+    values.for_each(|&value| _ = std::hint::black_box(value));
+}

@@ -4,6 +4,8 @@ mod ar;
 pub mod container;
 mod file;
 mod library;
+mod metered;
 
-pub use file::{Bytes, map};
+pub use file::{Bytes, map, touch};
 pub use library::{Library, Member, is_archive};
+pub use metered::TarMeter;

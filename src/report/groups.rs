@@ -5,11 +5,12 @@ use rayon::prelude::*;
 
 use super::{Options, particulars};
 use crate::audit::{Code, Finding, Report};
+use crate::input::touch;
 use crate::name::{self, Head};
 
 /// Shared among the codes of a report.
 const ROWS: usize = 10;
-const CHUNK: usize = 8192;
+const CHUNK: usize = 1024;
 const LONGEST_NAME: usize = 200;
 const MOST_PLACES: usize = 3;
 
@@ -66,13 +67,14 @@ pub fn sections(report: &Report, options: Options) -> Vec<Section> {
 fn families(findings: &[&Finding], room: usize) -> Vec<Row> {
     // For each family, its first finding and its size.
     type Tally<'a> = HashMap<Family<'a>, (usize, usize)>;
-    let tallies = findings.par_iter().enumerate().with_min_len(CHUNK).fold(
-        Tally::new,
-        |mut tally, (index, finding)| {
+    let chunks = findings.par_chunks(CHUNK).enumerate();
+    let tallies = chunks.fold(Tally::new, |mut tally, (chunk, findings)| {
+        touch(findings.iter().filter_map(|finding| finding.name.first()));
+        for (index, finding) in (chunk * CHUNK..).zip(findings) {
             tally.entry(Family::of(&finding.name)).or_insert((index, 0)).1 += 1;
-            tally
-        },
-    );
+        }
+        tally
+    });
     let families = tallies.reduce(Tally::new, |mut earlier, later| {
         for (family, (first, count)) in later {
             earlier.entry(family).or_insert((first, 0)).1 += count;

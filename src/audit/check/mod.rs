@@ -31,7 +31,11 @@ pub fn check<'a>(inputs: &'a Inputs, rules: &Rules) -> Result<Report<'a>> {
             let mut checked = checked?;
             has_gpu_code |= checked.has_gpu_code;
             if file.identity.is_none_or(|identity| seen.insert(identity)) {
-                findings.append(&mut checked.findings);
+                // Appending to nothing would copy what may be a million findings.
+                match findings.is_empty() {
+                    true => findings = checked.findings,
+                    false => findings.append(&mut checked.findings),
+                }
             }
         }
         let missing = |pattern: &Pattern| {
@@ -68,7 +72,7 @@ impl Checker<'_> {
         file: &'a HostFile,
         required: &WatchedPatterns,
     ) -> Result<Checked<'a>> {
-        let modules = file.map_modules(&argument.label, |module, place, _| {
+        let modules = file.map_modules(&argument.label, |module, place| {
             let leaks = self.names.leaks(&module, required);
             let findings = match &module {
                 Module::Linked(linked) => self.linkage.check(linked, &file.label),
@@ -98,7 +102,7 @@ impl Checker<'_> {
 }
 
 fn unused_rule<'a>(key: &str, rule: impl ToString) -> Finding<'a> {
-    Finding::new(Code::UnusedRule, rule.to_string().into_bytes(), Vec::new()).with_detail(key)
+    Finding::new(Code::UnusedRule, rule.to_string().into_bytes(), []).with_detail(key)
 }
 
 impl Report<'_> {

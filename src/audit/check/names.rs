@@ -1,17 +1,17 @@
 //! The rules on names: denied, allowed and required.
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
+use rayon::prelude::*;
 
 use super::unused_rule;
-use crate::audit::module::{Exposure, Module, Usage};
+use crate::audit::exposure::{Exposure, Usage};
+use crate::audit::module::Module;
+use crate::audit::namesakes::{self, Mention, Named};
 use crate::audit::{Code, Finding, Location, Place, Role, toolchain};
 use crate::elf::Section;
 use crate::elf::consts::SHT_STRTAB;
+use crate::input::touch;
 use crate::name::{self, PatternSet, Scope, WatchedPatterns};
 use crate::policy::Rules;
 
@@ -19,15 +19,13 @@ pub struct NameRules<'r> {
     denied_scopes: Vec<Scope>,
     denied_patterns: Option<PatternSet>,
     /// For the scopes, then the patterns.
-    descriptions: Vec<Arc<str>>,
+    descriptions: Vec<String>,
     allowed: Option<WatchedPatterns<'r>>,
     only_denies: bool,
-    hasher: RandomState,
 }
 
 pub struct Leak<'a> {
     name: &'a [u8],
-    hash: u64,
     code: Code,
     /// The deny rule's position.
     rule: Option<u32>,
@@ -41,14 +39,17 @@ impl<'r> NameRules<'r> {
         Self {
             denied_scopes: scopes.map(Scope::new).collect(),
             denied_patterns: (!rules.deny.is_empty()).then(|| PatternSet::new(&rules.deny)),
-            descriptions: descriptions.map(Arc::from).collect(),
+            descriptions: descriptions.collect(),
             allowed: rules.allow.as_deref().map(WatchedPatterns::new),
             only_denies: rules.allow.is_none() && rules.require.is_empty(),
-            hasher: RandomState::default(),
         }
     }
 
-    pub fn leaks<'a>(&self, module: &Module<'a>, required: &WatchedPatterns) -> Vec<Leak<'a>> {
+    pub fn leaks<'a>(
+        &self,
+        module: &Module<'a>,
+        required: &WatchedPatterns,
+    ) -> Vec<Named<Leak<'a>>> {
         if !self.may_concern(module) {
             return Vec::new();
         }
@@ -56,14 +57,13 @@ impl<'r> NameRules<'r> {
         let (mut leaks, mut has_denied_export) = (Vec::new(), false);
         module.for_each_exposure(|exposure| {
             // Groups come last. One is worth a finding only once the symbols have been dealt with.
-
             if exposure.traits.usage == Usage::Group && has_denied_export {
                 return;
             }
             if let Some((code, rule)) = self.judge(&exposure, is_linked, required) {
                 let name = exposure.name;
                 has_denied_export |= code == Code::DeniedExport;
-                leaks.push(Leak { name, hash: self.hasher.hash_one(name), code, rule });
+                leaks.push(Named::new(name, Leak { name, code, rule }));
             }
         });
         leaks
@@ -123,41 +123,33 @@ impl<'r> NameRules<'r> {
     }
 
     /// One finding for each name in a file: at its first definition, or else its first import.
-    pub fn findings<'a>(&self, modules: &[(Arc<Place>, Vec<Leak<'a>>)]) -> Vec<Finding<'a>> {
-        let count = modules.iter().map(|(_, leaks)| leaks.len()).sum();
-        let mut table = HashTable::<u32>::with_capacity(count);
-        let mut firsts: Vec<(&Leak, &Arc<Place>)> = Vec::with_capacity(count);
-        for (place, leaks) in modules {
-            for leak in leaks {
-                let known = |&index: &u32| firsts[index as usize].0;
-                let is_same =
-                    |index: &u32| known(index).hash == leak.hash && known(index).name == leak.name;
-                match table.entry(leak.hash, is_same, |index| known(index).hash) {
-                    Entry::Occupied(entry) => {
-                        let first = &mut firsts[*entry.get() as usize];
-                        if first.0.code != Code::DeniedExport && leak.code == Code::DeniedExport {
-                            *first = (leak, place);
-                        }
-                    }
-                    Entry::Vacant(entry) => {
-                        entry.insert(firsts.len() as u32);
-                        firsts.push((leak, place));
-                    }
-                }
-            }
-        }
-        firsts.sort_by_key(|(leak, _)| leak.code);
-        let finding = |(leak, place): (&Leak<'a>, &Arc<Place>)| {
+    pub fn findings<'a>(&self, modules: &[(Arc<Place>, Vec<Named<Leak<'a>>>)]) -> Vec<Finding<'a>> {
+        let lists: Vec<_> = modules.iter().map(|(_, leaks)| &leaks[..]).collect();
+        let firsts = namesakes::in_shards(&lists, |names| {
+            touch(names.iter().map(|leaks| &leaks[0].item.code));
+            let firsts = names.into_iter().map(|leaks| {
+                let export = leaks.iter().find(|it| it.item.code == Code::DeniedExport);
+                let &Mention { list, item, .. } = export.unwrap_or(&leaks[0]);
+                ((item.code, leaks[0].position()), list as usize, item)
+            });
+            Vec::from_iter(firsts)
+        });
+        let mut firsts = firsts.concat();
+        firsts.par_sort_unstable_by_key(|&(rank, ..)| rank);
+        // Threads that shared these would contend for their counts.
+        let descriptions = || self.descriptions.iter().map(|text| text[..].into()).collect();
+        let finding = |descriptions: &mut Vec<Arc<str>>,
+                       (_, module, leak): (_, usize, &Leak<'a>)| {
             let role = match leak.code {
                 Code::DeniedImport => Role::Imports,
                 Code::DeniedGroup => Role::Holds,
                 _ => Role::Defines,
             };
-            let detail = leak.rule.map(|rule| self.descriptions[rule as usize].clone());
-            let location = Location { place: place.clone(), role };
-            Finding { detail, ..Finding::new(leak.code, leak.name, vec![location]) }
+            let detail = leak.rule.map(|rule| descriptions[rule as usize].clone());
+            let location = Location { place: modules[module].0.clone(), role };
+            Finding { detail, ..Finding::new(leak.code, leak.name, [location]) }
         };
-        firsts.into_iter().map(finding).collect()
+        firsts.into_par_iter().map_init(descriptions, finding).collect()
     }
 
     pub fn unused_rules<'a>(&self) -> impl Iterator<Item = Finding<'a>> {

@@ -1,17 +1,36 @@
 //! Gathers the uses of one name into at most one finding.
 
+use std::sync::Arc;
+
 use hashbrown::{HashMap, HashSet};
+use smallvec::SmallVec;
 
 use super::dependencies::Dependencies;
 use super::files::{Form, Scanned, Use};
 use super::pairs::{Claim, Pairs};
-use crate::audit::module::Usage;
-use crate::audit::{Code, Finding, Location, Role, Winner};
+use crate::audit::exposure::Usage;
+use crate::audit::{Code, Finding, Location, Place, Role, Winner};
 
 /// Up to this many claims, every pair is judged.
 const FEW: usize = 8;
 /// Among more, claims that bind alike are stood for by this many, from different parties.
 const DELEGATES: usize = 4;
+
+/// A finding in brief. Findings are large, so each is made once its place in the report is known.
+pub struct Ruling<'f, 'a> {
+    pub code: Code,
+    name: &'a [u8],
+    winner: Option<Winner>,
+    places: SmallVec<[(&'f Arc<Place>, Role); 2]>,
+}
+
+impl<'a> Ruling<'_, 'a> {
+    pub fn finding(&self) -> Finding<'a> {
+        let locations =
+            self.places.iter().map(|&(place, role)| Location { place: place.clone(), role });
+        Finding { winner: self.winner, ..Finding::new(self.code, self.name, locations) }
+    }
+}
 
 pub struct Judge<'f, 'a> {
     files: &'f [Scanned<'a>],
@@ -27,7 +46,7 @@ impl<'f, 'a> Judge<'f, 'a> {
     }
 
     /// `uses` are those of one name, in the order of their files.
-    pub fn name(&mut self, uses: impl Iterator<Item = &'f Use<'a>>) -> Option<Finding<'a>> {
+    pub fn name(&mut self, uses: impl Iterator<Item = Use<'f, 'a>>) -> Option<Ruling<'f, 'a>> {
         self.gather(uses);
         let (claims, verdicts) = (&self.claims, &mut self.verdicts);
         let pairs = Pairs::new(claims.first()?.at.exposure.name, self.dependencies);
@@ -48,19 +67,18 @@ impl<'f, 'a> Judge<'f, 'a> {
             verdicts.next().copied().flatten().is_some_and(|own| own.severity() == code.severity())
         });
         self.claims.dedup_by_key(|claim| claim.at.file);
-        let locations = self.claims.iter().map(location).collect();
-        let finding = Finding::new(code, pairs.name, locations);
-        Some(Finding { winner: winner(code, &self.claims), ..finding })
+        let places = self.claims.iter().map(|claim| (claim.at.place, role(claim))).collect();
+        Some(Ruling { code, name: pairs.name, winner: winner(code, &self.claims), places })
     }
 
     /// One claim for each way in which a file uses the name.
-    fn gather(&mut self, uses: impl Iterator<Item = &'f Use<'a>>) {
+    fn gather(&mut self, uses: impl Iterator<Item = Use<'f, 'a>>) {
         self.claims.clear();
         for at in uses {
             let mut own = self.claims.iter().rev().take_while(|claim| claim.at.file == at.file);
             let is_same = |claim: &Claim| {
                 let (known, new) = (&claim.at.exposure, &at.exposure);
-                known.traits == new.traits && known.version == new.version
+                known.traits.bits() == new.traits.bits() && known.version == new.version
             };
             if !own.by_ref().take(FEW).any(is_same) {
                 self.claims.push(Claim { at, file: &self.files[at.file as usize], party_uses: 0 });
@@ -86,8 +104,13 @@ fn for_each_pair(claims: &[Claim], mut visit: impl FnMut(usize, usize)) {
     for (index, claim) in claims.iter().enumerate() {
         let (exposure, file) = (&claim.at.exposure, claim.file);
         let machine = file.target.map(|target| target.machine);
-        let kind =
-            (exposure.traits, exposure.version.is_empty(), file.nature, machine, claim.party_uses);
+        let kind = (
+            exposure.traits.bits(),
+            exposure.version.is_empty(),
+            file.nature,
+            machine,
+            claim.party_uses,
+        );
         for version in [None, Some(exposure.version)] {
             let count = counts.entry((kind, version)).or_default();
             if *count < DELEGATES && seen.insert((kind, version, file.party)) {
@@ -104,13 +127,12 @@ fn for_each_pair(claims: &[Claim], mut visit: impl FnMut(usize, usize)) {
     }
 }
 
-fn location(claim: &Claim) -> Location {
-    let role = match claim.at.exposure.traits.usage {
+fn role(claim: &Claim) -> Role {
+    match claim.at.exposure.traits.usage {
         Usage::Definition | Usage::TypeName => Role::Defines,
         Usage::Import => Role::Imports,
         Usage::Group | Usage::Section | Usage::Walk => Role::Holds,
-    };
-    Location { place: claim.file.places[claim.at.member as usize].clone(), role }
+    }
 }
 
 fn winner(code: Code, claims: &[Claim]) -> Option<Winner> {

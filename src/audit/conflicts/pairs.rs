@@ -4,13 +4,13 @@ use std::cell::OnceCell;
 
 use super::dependencies::Dependencies;
 use super::files::{Form, Scanned, Use};
-use crate::audit::module::{Traits, Usage};
+use crate::audit::exposure::{Traits, Usage};
 use crate::audit::{Code, toolchain};
 use crate::name;
 
 /// One file's use of a name.
 pub struct Claim<'f, 'a> {
-    pub at: &'f Use<'a>,
+    pub at: Use<'f, 'a>,
     pub file: &'f Scanned<'a>,
     /// The ways in which its party uses the name, a bit for each.
     pub party_uses: u8,

@@ -1,23 +1,20 @@
 //! Reads zip and tar files into memory and nameless temporary files, within stated limits.
 
-use std::cell::Cell;
 use std::fmt::Display;
-use std::io::{self, Cursor, Read, Seek, Write};
+use std::io::{Cursor, Read, Seek, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
 use super::{Found, START_LENGTH, Selection};
 use crate::error::{Error, IoContext, Result};
-use crate::input::Bytes;
+use crate::input::{Bytes, TarMeter};
 
 const MAX_NESTING: usize = 4;
 /// A container may unpack to this much, plus `MAX_RATIO` times its own size.
 const FREE_SIZE: u64 = 256 << 20;
 const MAX_RATIO: u64 = 100;
 const MAX_SIZE: u64 = 64 << 30;
-/// For one tar entry's headers and long names, and for the padding after the last.
-const MAX_HEADERS_SIZE: u64 = 1 << 20;
 const TAR_BLOCK: u64 = 512;
 /// Larger files go to disk.
 const LARGEST_IN_MEMORY: u64 = 256 << 10;
@@ -113,16 +110,14 @@ impl<'a> Unpacker<'a> {
     }
 
     fn tar(&self, stream: impl Read, label: &str, depth: usize) -> Result<Vec<Found>> {
-        let left = Cell::new(MAX_HEADERS_SIZE);
-        let mut tar = tar::Archive::new(Rationed { stream, left: &left });
+        let meter = TarMeter::new();
+        let mut tar = meter.archive(stream);
         let mut found = Vec::new();
         for entry in tar.entries().map_err(|error| damaged(label, error))? {
             let entry = entry.map_err(|error| damaged(label, error))?;
             let (size, kind) = (entry.size(), entry.header().entry_type());
             // Wanted or not, its headers and contents have to be decompressed.
-            let headers = MAX_HEADERS_SIZE.saturating_sub(left.get());
-            self.charge(size.saturating_add(headers.max(TAR_BLOCK)))?;
-            left.set(size + MAX_HEADERS_SIZE);
+            self.charge(size.saturating_add(meter.admit(size).max(TAR_BLOCK)))?;
             let label = inner_label(label, &entry.path_bytes());
             let is_file = kind.is_file() || kind.is_contiguous() || kind.is_gnu_sparse();
             if is_file && !(self.selection.is_excluded)(&label) {
@@ -131,7 +126,7 @@ impl<'a> Unpacker<'a> {
         }
         // Reading to the end checks a compressed stream's checksum.
         let mut rest = Vec::new();
-        left.set(MAX_HEADERS_SIZE);
+        meter.admit(0);
         tar.into_inner().read_to_end(&mut rest).map_err(|error| damaged(label, error))?;
         if rest.is_empty() || rest.iter().any(|&byte| byte != 0) {
             return Err(damaged(label, "it does not end as a tar file does"));
@@ -211,19 +206,4 @@ fn inner_label(container: &str, name: &[u8]) -> String {
 fn damaged(label: &str, cause: impl Display) -> Error {
     let remedy = "build or download it again; inside a container, --exclude passes over a file";
     Error::new(label, format!("cannot be unpacked: {cause}"), remedy)
-}
-
-/// A stream that fails past an allowance, because the tar reader keeps a long name of any length.
-struct Rationed<'a, R> {
-    stream: R,
-    left: &'a Cell<u64>,
-}
-
-impl<R: Read> Read for Rationed<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.stream.read(buffer)?;
-        let left = self.left.get().checked_sub(count as u64);
-        self.left.set(left.ok_or_else(|| io::Error::other("a header is over the limit of 1 MiB"))?);
-        Ok(count)
-    }
 }

@@ -1,0 +1,128 @@
+//! A name that escapes its file, and what bears on how it binds.
+
+use crate::elf::{self, Binding, Visibility};
+use crate::name::{fence_of, split_version};
+
+/// Unlike `b""` it points at memory. glibc's `memcmp` is slow on an empty slice that does not.
+pub const NO_VERSION: &[u8] = b"@".split_at(0).0;
+
+#[derive(Clone, Copy)]
+pub struct Exposure<'a> {
+    /// Without its version.
+    pub name: &'a [u8],
+    /// Empty for most names.
+    pub version: &'a [u8],
+    pub traits: Traits,
+}
+
+#[derive(Clone, Copy)]
+pub struct Traits {
+    pub usage: Usage,
+    /// Weak, unique or common: linkers merge it without complaint.
+    pub is_weak: bool,
+    pub is_unique: bool,
+    pub is_hidden: bool,
+    pub is_protected: bool,
+    pub is_data: bool,
+    /// A reference without a version can bind to it.
+    pub is_default_version: bool,
+    /// In a linked file, the loader looks it up for the file's own use.
+    pub is_looked_up: bool,
+    /// A definition that also signs a COMDAT group.
+    pub signs_group: bool,
+    /// `DW.ref.X` that does point at `X`, and so is the same wherever it is.
+    pub is_plain_pointer: bool,
+}
+
+impl Traits {
+    /// Equal only for equal traits, and quick to compare.
+    #[inline]
+    pub fn bits(self) -> u16 {
+        let Self {
+            usage,
+            is_weak,
+            is_unique,
+            is_hidden,
+            is_protected,
+            is_data,
+            is_default_version,
+            is_looked_up,
+            signs_group,
+            is_plain_pointer,
+        } = self;
+        [
+            is_weak,
+            is_unique,
+            is_hidden,
+            is_protected,
+            is_data,
+            is_default_version,
+            is_looked_up,
+            signs_group,
+            is_plain_pointer,
+        ]
+        .into_iter()
+        .fold(usage as u16, |bits, flag| bits << 1 | u16::from(flag))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Usage {
+    Definition,
+    Import,
+    /// A link-once section, or a COMDAT group that no global definition signs.
+    Group,
+    /// A section that has `__start_` and `__stop_` symbols when asked.
+    Section,
+    /// A reference to one of those, by the section's name.
+    Walk,
+    /// An RTTI name, by its symbol without any fence. The fence stands as its version.
+    TypeName,
+}
+
+impl<'a> Exposure<'a> {
+    pub fn new(name: &'a [u8], usage: Usage) -> Self {
+        let traits = Traits {
+            usage,
+            is_weak: false,
+            is_unique: false,
+            is_hidden: false,
+            is_protected: false,
+            is_data: false,
+            is_default_version: true,
+            is_looked_up: false,
+            signs_group: false,
+            is_plain_pointer: false,
+        };
+        Self { name, version: NO_VERSION, traits }
+    }
+
+    pub fn is_fenced(&self) -> bool {
+        // A name can be thousands of bytes long, and a fence is in its last few.
+        const LONGEST_FENCE: usize = 160;
+        fence_of(&self.name[self.name.len().saturating_sub(LONGEST_FENCE)..]).is_some()
+    }
+
+    pub fn of_symbol(symbol: &elf::Symbol<'a>) -> Self {
+        let usage = if symbol.is_defined() { Usage::Definition } else { Usage::Import };
+        let plain = Self::new(symbol.name, usage);
+        let traits = Traits {
+            is_weak: symbol.binding() != Binding::Global || symbol.place == elf::Place::Common,
+            is_unique: symbol.binding() == Binding::Unique,
+            is_hidden: symbol.visibility() == Visibility::Hidden,
+            is_protected: symbol.visibility() == Visibility::Protected,
+            is_data: symbol.is_data(),
+            ..plain.traits
+        };
+        Self { traits, ..plain }
+    }
+
+    /// Takes an object's `@VERSION` or `@@VERSION` off the name.
+    pub fn with_spelled_version(mut self) -> Self {
+        if let (name, [_, version @ ..]) = split_version(self.name) {
+            self.traits.is_default_version = version.starts_with(b"@");
+            (self.name, self.version) = (name, version.strip_prefix(b"@").unwrap_or(version));
+        }
+        self
+    }
+}
