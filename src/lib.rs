@@ -8,6 +8,7 @@ mod console;
 mod digest;
 mod error;
 mod output;
+mod template;
 
 mod name;
 

@@ -34,33 +34,35 @@ pub use request::{Outcome, Request, SharedOptions};
 
 /// Writes all of the request's outputs, each checked, or none.
 pub fn run(request: &Request) -> Result<Outcome> {
-    request.outputs.iter().try_for_each(|output| Form::of(output).map(drop))?;
-    let libraries = open(&request.inputs)?;
-    let inventory = Inventory::take(&libraries)?;
-    let plan = rules::plan(&inventory, request)?;
-    let mut outcome = summarise(&plan);
-
-    let mut staged = Staged::new(&libraries, &[]);
-    if let Some(path) = &request.map {
-        staged.write(path, &Map::of(&plan).text())?;
-    }
-    outcome.header = (request.wants_header || request.header.is_some()).then(|| Header::of(&plan));
-    if let Some((path, header)) = request.header.as_ref().zip(outcome.header.as_ref()) {
-        staged.write(path, &header.text())?;
-        outcome.warnings.extend(header.warning.clone());
-    }
-    outcome.warnings.extend(outputs::stage_libraries(&mut staged, &plan, request)?);
-    outcome.files = staged.publish()?;
-    Ok(outcome)
+    with_plan(request, |libraries, plan| {
+        let mut outcome = summarise(plan);
+        let mut staged = Staged::new(libraries, &[]);
+        if let Some(path) = &request.map {
+            staged.write(path, &Map::of(plan).text())?;
+        }
+        outcome.header =
+            (request.wants_header || request.header.is_some()).then(|| Header::of(plan));
+        if let Some((path, header)) = request.header.as_ref().zip(outcome.header.as_ref()) {
+            staged.write(path, &header.text())?;
+            outcome.warnings.extend(header.warning.clone());
+        }
+        outcome.warnings.extend(outputs::stage_libraries(&mut staged, plan, request)?);
+        outcome.files = staged.publish()?;
+        Ok(outcome)
+    })
 }
 
 /// What [`run`] would do. Writes nothing.
 pub fn dry_run(request: &Request) -> Result<(Outcome, Map)> {
+    with_plan(request, |_, plan| Ok((summarise(plan), Map::of(plan))))
+}
+
+fn with_plan<T>(request: &Request, then: impl FnOnce(&[Library], &Plan) -> Result<T>) -> Result<T> {
+    // A misnamed output is refused before any work is done.
     request.outputs.iter().try_for_each(|output| Form::of(output).map(drop))?;
     let libraries = open(&request.inputs)?;
     let inventory = Inventory::take(&libraries)?;
-    let plan = rules::plan(&inventory, request)?;
-    Ok((summarise(&plan), Map::of(&plan)))
+    then(&libraries, &rules::plan(&inventory, request)?)
 }
 
 fn open(paths: &[PathBuf]) -> Result<Vec<Library>> {

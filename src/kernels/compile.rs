@@ -1,12 +1,12 @@
 //! Compile commands, and running them until a failure has a name.
 
-use std::fs;
 use std::num::NonZeroUsize;
 
 use super::folder::{BuildFolder, COMPILE_COMMANDS, NINJA_FILE, STATE};
 use super::generate::resolve;
 use super::includes::Scanner;
 use super::ninja::{self, Failure, Graph, Job};
+use super::parallelism::default_jobs;
 use super::request::{Request, Wanted};
 use super::toolchain::{Probed, Toolchain};
 use super::units::{Layout, Unit, stem};
@@ -14,9 +14,6 @@ use crate::error::{Error, Result};
 use crate::policy::recipe::Label;
 use crate::{console, digest};
 
-/// A compiler's peak memory: 24 forward kernels of head size 256, the largest, take 2.5 GB.
-const BYTES_PER_JOB: u64 = 800 << 20;
-const BYTES_PER_KERNEL: u64 = 80 << 20;
 const QUOTED_LINES: usize = 30;
 
 /// One library's share of the work.
@@ -122,10 +119,7 @@ impl Compiler<'_> {
         let Some(largest) = pending.iter().map(|unit| unit.kernels.len()).max() else {
             return Ok(None);
         };
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let jobs =
-            self.jobs.map_or_else(|| jobs_that_fit(cores, free_memory(), largest), usize::from);
-        graph.run(&pending, jobs)
+        graph.run(&pending, self.jobs.map_or_else(|| default_jobs(largest), usize::from))
     }
 
     /// Always an error: a library made of other objects than the planned ones would differ from
@@ -176,38 +170,4 @@ fn quote(failure: &Failure) -> String {
     let lines = failure.messages.iter().take(QUOTED_LINES).map(|line| format!("\n  | {line:.500}"));
     let cut = failure.messages.len().checked_sub(QUOTED_LINES).filter(|&cut| cut > 0);
     lines.chain(cut.map(|cut| format!("\n  | ({cut} more lines)"))).collect()
-}
-
-fn jobs_that_fit(cores: usize, free_bytes: Option<u64>, kernels_per_job: usize) -> usize {
-    let each = BYTES_PER_JOB + BYTES_PER_KERNEL * kernels_per_job as u64;
-    free_bytes.map_or(cores, |free| usize::try_from(free / each).unwrap_or(cores)).clamp(1, cores)
-}
-
-/// The least of what the machine has free and what this process's control groups allow.
-fn free_memory() -> Option<u64> {
-    let read = |path: &str| fs::read_to_string(path).unwrap_or_default();
-    let machine = read("/proc/meminfo").lines().find_map(|line| {
-        let kibibytes = line.strip_prefix("MemAvailable:")?.trim().strip_suffix(" kB")?;
-        kibibytes.parse::<u64>().ok()?.checked_mul(1024)
-    });
-    let groups = read("/proc/self/cgroup");
-    let own = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or("/");
-    let limits = std::path::Path::new(own)
-        .ancestors()
-        .map(|group| format!("/sys/fs/cgroup{}/memory.max", group.display()))
-        .chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".into()]);
-    limits.filter_map(|file| read(&file).trim().parse().ok()).chain(machine).min()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_default_job_count_fits_the_memory_and_the_cores() {
-        assert_eq!(jobs_that_fit(64, Some(16 << 30), 48), 3);
-        assert_eq!(jobs_that_fit(4, Some(256 << 30), 48), 4);
-        assert_eq!(jobs_that_fit(8, Some(1 << 30), 48), 1);
-        assert_eq!(jobs_that_fit(8, None, 48), 8);
-    }
 }

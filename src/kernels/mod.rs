@@ -12,7 +12,9 @@ mod generate;
 mod includes;
 mod libraries;
 mod ninja;
+mod options;
 mod outputs;
+mod parallelism;
 mod pipeline;
 mod plan;
 pub mod programs;
@@ -26,6 +28,7 @@ mod units;
 
 pub use built::{Built, BuiltLibrary, Served, Source};
 pub use libraries::Form;
+pub use options::BuildOptions;
 pub use outputs::Output;
-pub use pipeline::{BuildOptions, build, plan};
+pub use pipeline::{build, plan};
 pub use toolchain::Toolchain;

@@ -1,9 +1,5 @@
 //! The steps from a policy to plain libraries, in order.
 
-use std::ffi::OsString;
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
-
 use super::built::{
     Built, BuiltLibrary, CodeObject, CodeObjectSet, CodeObjects, LibraryFile, Source,
 };
@@ -11,7 +7,7 @@ use super::compile::{self, Compiler, Part};
 use super::folder::{BuildFolder, SOURCE};
 use super::generate;
 use super::libraries::{self, Form};
-use super::outputs::Output;
+use super::options::BuildOptions;
 use super::plan::{LibraryPlan, Plan};
 use super::request::{Request, Wanted, listed};
 use super::source::{self, Index, Located};
@@ -20,52 +16,9 @@ use super::tree::join;
 use super::units::{Layout, Planner};
 use crate::console;
 use crate::error::{Error, Result};
-use crate::policy::recipe::Label;
 use crate::policy::{Api, Policy};
 
-const DEFAULT_FOLDER: &str = "symfence-build";
 const DEFAULT_VARIABLE: &str = "AITER_ASM_DIR";
-
-#[derive(Default)]
-pub struct BuildOptions {
-    pub aiter: Option<PathBuf>,
-    pub build_dir: Option<PathBuf>,
-    pub batch: Option<NonZeroUsize>,
-    pub jobs: Option<NonZeroUsize>,
-    pub launcher: Vec<String>,
-    pub forbid_ck: bool,
-    pub skip_build: bool,
-    /// The build folder, if none.
-    pub prebuilt: Option<PathBuf>,
-    /// A prebuilt `.so` will not do.
-    pub needs_archives: bool,
-    /// An `ar` to use instead of our own.
-    pub archiver: Option<OsString>,
-    /// If there are any, only their libraries are built. [`Built::write`] writes them.
-    pub outputs: Vec<Output>,
-}
-
-impl BuildOptions {
-    pub fn folder(&self, policy: &Policy) -> PathBuf {
-        let name = std::path::Path::new(&policy.origin).file_stem().unwrap_or_default();
-        self.build_dir.clone().unwrap_or_else(|| PathBuf::from(DEFAULT_FOLDER).join(name))
-    }
-
-    fn libraries<'a>(&self, request: &'a Request) -> Result<Vec<Wanted<'a>>> {
-        let only: Vec<_> = self.outputs.iter().map(|output| output.library.clone()).collect();
-        request.libraries(&only, self.forbid_ck)
-    }
-
-    fn preferred_form(&self, library: &Label) -> Form {
-        let is_static =
-            |output: &Output| output.library == *library && output.form == Form::Archive;
-        if self.needs_archives || self.outputs.iter().any(is_static) {
-            Form::Archive
-        } else {
-            Form::Shared
-        }
-    }
-}
 
 /// A source that is copied and whose generators have run.
 struct Prepared {

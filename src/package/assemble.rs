@@ -12,7 +12,6 @@ use super::headers;
 use super::layout::{InnerPath, LibraryNames};
 use super::manifest::{self, FORMAT, Generator, Manifest};
 use super::shared_object::{SharedObject, text};
-use super::template::fill;
 use super::tree::{self, Tree};
 use super::usage::{self, Linkage};
 use crate::elf::Stamp;
@@ -21,6 +20,7 @@ use crate::isolate::{self, Outcome, Request, SharedOptions};
 use crate::kernels::facade::{Label, TestSource};
 use crate::name::{self, Pattern};
 use crate::policy::Rules;
+use crate::template::fill;
 use crate::{console, input};
 
 /// What a compiler driver adds to a link unasked, and so what users of an archive must add.

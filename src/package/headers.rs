@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use super::contents::Headers;
 use super::layout::Identity;
-use super::template::fill;
 use super::tree::Tree;
 use crate::console;
 use crate::error::Result;
 use crate::input;
 use crate::isolate::Header;
+use crate::template::fill;
 
 const EXTENSIONS: [&str; 6] = ["h", "hh", "hpp", "hxx", "h++", "cuh"];
 

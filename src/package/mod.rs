@@ -15,7 +15,6 @@ mod publish;
 mod sbom;
 mod shared_object;
 mod tarball;
-mod template;
 mod tree;
 mod usage;
 mod verify;

@@ -12,6 +12,7 @@ use tar::{EntryType, Header};
 use super::date::Date;
 use super::tree::{self, Entry, Listing};
 use crate::error::{Error, IoContext, Result};
+use crate::input::TarMeter;
 use crate::output;
 
 const MAX_UNPACKED_SIZE: u64 = 64 << 30;
@@ -20,8 +21,6 @@ const MAX_EXPANSION: u64 = 200;
 /// What any tarball may unpack to, however small it is.
 const ALWAYS_ALLOWED_SIZE: u64 = 256 << 20;
 const MAX_ENTRIES: usize = 100_000;
-/// For the headers and long names before one entry, which the tar reader holds in memory.
-const MAX_HEADER_SIZE: u64 = 1 << 20;
 
 pub struct Tarball<'a> {
     pub root: &'a Path,
@@ -114,14 +113,14 @@ pub fn unpack(path: &Path, into: &Path) -> Result<PathBuf> {
 }
 
 fn extract(stream: impl Read, into: &Path, allowed: u64) -> io::Result<()> {
-    let credit = std::cell::Cell::new(MAX_HEADER_SIZE);
-    let mut tar = tar::Archive::new(Metered { stream, credit: &credit });
+    let meter = TarMeter::new();
+    let mut tar = meter.archive(stream);
     let (mut links, mut unpacked) = (Vec::new(), 0_u64);
     for (index, entry) in tar.entries()?.enumerate() {
         let mut entry = entry?;
         let name = entry.path()?.into_owned();
         let fault = |cause: &str| io::Error::other(format!("{:.200} {cause}", name.display()));
-        let headers = MAX_HEADER_SIZE.saturating_sub(credit.get());
+        let headers = meter.admit(entry.size());
         unpacked = unpacked.saturating_add(entry.size()).saturating_add(headers);
         if unpacked > allowed {
             return Err(fault(&format!("takes it past the limit of {} MiB", allowed >> 20)));
@@ -132,7 +131,6 @@ fn extract(stream: impl Read, into: &Path, allowed: u64) -> io::Result<()> {
         if !name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
             return Err(fault("lies outside the package"));
         }
-        credit.set(MAX_HEADER_SIZE + entry.size());
         let place = into.join(&name);
         let kind = entry.header().entry_type();
         match kind {
@@ -163,19 +161,4 @@ fn extract(stream: impl Read, into: &Path, allowed: u64) -> io::Result<()> {
         fs::remove_file(&place)?;
         std::os::unix::fs::symlink(target, place)
     })
-}
-
-/// A reader that fails once it has used up its credit of bytes.
-struct Metered<'a, R> {
-    stream: R,
-    credit: &'a std::cell::Cell<u64>,
-}
-
-impl<R: Read> Read for Metered<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.stream.read(buffer)?;
-        let left = self.credit.get().checked_sub(count as u64);
-        self.credit.set(left.ok_or_else(|| io::Error::other("a header is too long"))?);
-        Ok(count)
-    }
 }

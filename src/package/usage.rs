@@ -2,10 +2,10 @@
 
 use super::contents::{Contents, Headers, Runtime};
 use super::layout::LibraryNames;
-use super::template::{cmake_quoted, fill};
 use super::tree::Tree;
 use crate::error::Result;
 use crate::kernels::facade::{Label, TestSource};
+use crate::template::{cmake_quoted, fill};
 
 /// What linking one library takes.
 pub struct Linkage<'a> {

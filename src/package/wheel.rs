@@ -14,9 +14,9 @@ use super::date::{Calendar, Date};
 use super::integrity;
 use super::layout::{Identity, InnerPath};
 use super::manifest::Manifest;
-use super::template::fill;
 use super::tree::{self, Entry, Listing, Tree};
 use crate::error::{IoContext, Result};
+use crate::template::fill;
 
 /// The libraries need a runtime that no manylinux policy allows, so the tag promises no glibc.
 fn tag(manifest: &Manifest) -> String {

@@ -6,4 +6,3 @@ mod support;
 mod audit;
 mod inspect;
 mod isolate;
-mod kernels;

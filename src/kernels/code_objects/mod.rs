@@ -11,11 +11,11 @@ use super::built::{Built, BuiltLibrary, CodeObjects};
 use super::facade::Identity;
 use super::facade::compiler::Compiler;
 use super::facade::symbols::Symbols;
-use super::facade::template::{fill, literal};
 use crate::digest::sha256_of;
 use crate::error::{Error, IoContext, Result};
 use crate::output;
 use crate::policy::Placement;
+use crate::template::{cxx_literal, fill};
 
 /// More than any ELF structure needs, since the runtime reads an image where it lies.
 const ALIGNMENT: usize = 64;
@@ -73,11 +73,12 @@ fn compile(
     source: &Path,
     text: &str,
 ) -> Result<PathBuf> {
-    let architectures: Vec<_> = built.architectures.iter().map(|a| literal(a.as_str())).collect();
+    let architectures: Vec<_> =
+        built.architectures.iter().map(|a| cxx_literal(a.as_str())).collect();
     let shared = fill(
         include_str!("device.h"),
         &[
-            ("VARIABLE", &literal(&code_objects.variable)),
+            ("VARIABLE", &cxx_literal(&code_objects.variable)),
             ("ARCHITECTURES", &architectures.join(", ")),
         ],
     );
@@ -98,7 +99,8 @@ fn embed(built: &Built, library: &BuiltLibrary, code_objects: &CodeObjects) -> R
                 images.extend(fs::read(&path).reading(&path)?);
                 images.resize((images.len() + 1).next_multiple_of(ALIGNMENT), 0);
             }
-            let (architecture, name) = (literal(set.architecture.as_str()), literal(&file.name));
+            let (architecture, name) =
+                (cxx_literal(set.architecture.as_str()), cxx_literal(&file.name));
             table += &format!("    {{{architecture}, {name}, {offset}}},\n");
         }
     }
@@ -147,8 +149,8 @@ fn install(
 pub fn plain_default(built: &Built, library: &BuiltLibrary) -> Result<Option<PathBuf>> {
     let Some(code_objects) = &library.code_objects else { return Ok(None) };
     let rows = code_objects.sets.iter().map(|set| {
-        let folder = literal(set.folder.as_os_str().as_encoded_bytes());
-        format!("    {{{}, {folder} \"/\"}},\n", literal(set.architecture.as_str()))
+        let folder = cxx_literal(set.folder.as_os_str().as_encoded_bytes());
+        format!("    {{{}, {folder} \"/\"}},\n", cxx_literal(set.architecture.as_str()))
     });
     let text = fill(include_str!("plain.cxx"), &[("TABLE", &rows.collect::<String>())]);
     let source = PathBuf::from(format!("facade/libraries/{}/plain_default.cxx", library.name));

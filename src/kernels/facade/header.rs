@@ -6,7 +6,7 @@ use super::Identity;
 use super::declarations::{Declarations, Enum, Function, Record, Type, Variable};
 use super::mirror::{Mirror, Mirrored};
 use super::spelling::{Origin, declare, mentions};
-use super::template::fill;
+use crate::template::fill;
 
 const COMMON: &str = "common.h";
 

@@ -13,7 +13,6 @@ mod read;
 mod spelling;
 mod survey;
 pub(super) mod symbols;
-pub(super) mod template;
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};

@@ -5,11 +5,11 @@ use super::declarations::{Declarations, Function};
 use super::header::Writer;
 use super::mirror::Mirror;
 use super::spelling::{Origin, declare, mentions};
-use super::template::fill;
 use crate::error::{Error, Result};
 use crate::kernels::built::Built;
 use crate::kernels::programs;
 use crate::policy::Reference;
+use crate::template::fill;
 
 /// What GNU ld, gold, lld and mold say of a missing definition.
 const UNDEFINED: &str = "undefined (reference to|symbol:) .?";

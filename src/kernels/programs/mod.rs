@@ -10,11 +10,11 @@ use super::built::{Built, BuiltLibrary};
 use super::code_objects;
 use super::facade::compiler::Compiler;
 use super::facade::symbols::Symbols;
-use super::facade::template::fill;
 use super::facade::{self, Identity};
 use crate::error::{Error, IoContext, Result};
 use crate::output::{self, Staging};
 use crate::policy::{Policy, Program, Reference, Version};
+use crate::template::fill;
 use crate::tool::Invocation;
 use crate::{console, isolate};
 

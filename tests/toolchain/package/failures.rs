@@ -117,6 +117,16 @@ fn running_out_of_space_at_any_point_spares_the_earlier_package() {
 }
 
 #[test]
+fn a_read_only_folder_spares_the_earlier_package() {
+    let sandbox = with_package();
+    sandbox.write("script", format!("mount --bind -o ro dist dist && {MAKE}"));
+    sandbox.sh("cp -a dist before; echo new terms >src/COPYING");
+    sandbox.run("unshare --map-root-user --mount bash script").exits(2).complains("Read-only");
+    sandbox.sh(&format!("diff -r --no-dereference before dist; {MAKE}"));
+    assert_whole(&sandbox);
+}
+
+#[test]
 fn runs_on_one_folder_leave_the_folder_and_the_tarball_of_one_of_them() {
     let sandbox = with_source();
     sandbox.sh("for n in 2 3 4; do sh $FIXTURES/package/tiles/make.sh src$n $n; done

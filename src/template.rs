@@ -1,4 +1,4 @@
-//! Fills in the files under `templates/`.
+//! Fills in templates, and quotes text so that it stays text.
 
 /// Replaces each `@KEY@` in one pass, so that a value is never read as a template.
 pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
@@ -28,6 +28,15 @@ pub fn cmake_quoted(text: &str) -> String {
     quoted + "\""
 }
 
+/// A C++ string literal for any bytes.
+pub fn cxx_literal(bytes: impl AsRef<[u8]>) -> String {
+    let escape = |&byte: &u8| match byte {
+        b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{}\"", bytes.as_ref().iter().map(escape).collect::<String>())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -40,5 +49,10 @@ mod tests {
     #[test]
     fn cmake_expands_nothing_in_a_quoted_argument() {
         assert_eq!(cmake_quoted(r#"${A} "\("#), r#""\${A} \"\\(""#);
+    }
+
+    #[test]
+    fn a_literal_holds_any_bytes() {
+        assert_eq!(cxx_literal("a\"\\\n7é"), r#""a\042\134\0127\303\251""#);
     }
 }
