@@ -69,6 +69,22 @@ impl<'a> Object<'a> {
             {
                 return Err(Fault::damaged(format!("section {index} has lost its symbol table")));
             }
+            // LTO sections are dropped by name, and the file cannot do without these.
+            let is_table = matches!(
+                header.kind,
+                SHT_NULL
+                    | SHT_STRTAB
+                    | SHT_SYMTAB
+                    | SHT_SYMTAB_SHNDX
+                    | SHT_GROUP
+                    | SHT_REL
+                    | SHT_RELA
+            );
+            if is_table && section.is_lto() {
+                return Err(Fault::damaged(format!(
+                    "section {index} is a table named as LTO code"
+                )));
+            }
             if header.kind != SHT_GROUP {
                 if section.name == b".symtab" && header.kind != SHT_SYMTAB {
                     return Err(Fault::damaged("its symbol table has the wrong type"));
@@ -88,6 +104,15 @@ impl<'a> Object<'a> {
                 }
                 _ => signer.name,
             };
+            // GNU linkers would take a section symbol's own name, and mold its section's.
+            if signer.kind() == SymbolKind::Section
+                && !signer.name.is_empty()
+                && (signer.name != signature || !signer.is_local())
+            {
+                return Err(Fault::damaged(format!(
+                    "the group in section {index} has two signatures"
+                )));
+            }
             if encoding.reader(flags).u32() & GRP_COMDAT != 0 {
                 self.groups.push(Group { signature, symbol, section: index, members, encoding });
             }

@@ -1,5 +1,8 @@
 //! Seeded damage to real files: no panic, no hang, and no "clean" for a broken file.
 
+use goblin::elf::section_header::SHT_SYMTAB;
+use goblin::elf::sym::STT_SECTION;
+
 use super::Random;
 use crate::support::Sandbox;
 
@@ -92,19 +95,61 @@ fn names_that_share_their_bytes_cannot_multiply_the_work() {
     }
 }
 
-#[test]
-fn relocations_that_are_named_as_a_linkonce_section_are_renamed_as_one() {
-    let sandbox = with_seeds();
-    let mut bytes = sandbox.read("a_member_with_a_long_name.o");
-    let elf = goblin::elf::Elf::parse(&bytes).unwrap();
+/// An object in which the section `to` has the name of the section `from`.
+fn with_name_copied(object: &[u8], from: &str, to: &str) -> Vec<u8> {
+    let elf = goblin::elf::Elf::parse(object).unwrap();
     let header_of = |name| {
         let index = elf.section_headers.iter().position(|s| &elf.shdr_strtab[s.sh_name] == name);
         elf.header.e_shoff as usize + index.unwrap() * usize::from(elf.header.e_shentsize)
     };
-    let (linkonce, relocations) = (header_of(".gnu.linkonce.d.dial"), header_of(".rela.text"));
-    bytes.copy_within(linkonce..linkonce + 4, relocations);
+    let mut bytes = object.to_vec();
+    bytes.copy_within(header_of(from)..header_of(from) + 4, header_of(to));
+    bytes
+}
+
+#[test]
+fn relocations_that_are_named_as_a_linkonce_section_are_renamed_as_one() {
+    let sandbox = with_seeds();
+    let whole = sandbox.read("a_member_with_a_long_name.o");
+    let bytes = with_name_copied(&whole, ".gnu.linkonce.d.dial", ".rela.text");
     let sections = sandbox
         .write("odd.o", bytes)
         .sh("symfence isolate odd.o -o out.a --namespace v1; readelf -SW out.a");
     assert_eq!(sections.matches(".gnu.linkonce.d.dial.fence_v1").count(), 2);
+}
+
+#[test]
+fn a_table_that_is_named_as_lto_code_is_refused_and_not_dropped() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(r#"g++ -flto -ffat-lto-objects -DCOPY=1 -c "$FIXTURES/isolate/widget/widget.cpp""#);
+    let whole = sandbox.read("widget.o");
+    for table in ["", ".shstrtab", ".strtab", ".symtab", ".group", ".rela.text"] {
+        sandbox
+            .write("odd.o", with_name_copied(&whole, ".gnu.lto_.opts", table))
+            .run("symfence isolate odd.o -o out.a --namespace v1")
+            .exits(2)
+            .complains("is a table named as LTO code");
+    }
+}
+
+#[test]
+fn a_group_that_linkers_would_know_by_different_signatures_is_refused() {
+    let sandbox = Sandbox::new();
+    for binding in ["local", "weak"] {
+        let source =
+            format!(".section .held,\"aG\",@progbits,seal,comdat\n.{binding} seal\nseal:\n");
+        sandbox
+            .write("odd.s", source)
+            .sh("gcc -c odd.s; symfence isolate odd.o -o out.a --namespace v1");
+        let mut bytes = sandbox.read("odd.o");
+        let elf = goblin::elf::Elf::parse(&bytes).unwrap();
+        let table = elf.section_headers.iter().find(|s| s.sh_type == SHT_SYMTAB).unwrap();
+        let index = elf.syms.iter().position(|s| &elf.strtab[s.st_name] == "seal").unwrap();
+        let st_info = table.sh_offset as usize + index * table.sh_entsize as usize + 4;
+        bytes[st_info] |= STT_SECTION;
+        sandbox.write("odd.o", bytes);
+        for command in ["check odd.o", "isolate odd.o -o out.a --namespace v1"] {
+            sandbox.run(&format!("symfence {command}")).exits(2).complains("has two signatures");
+        }
+    }
 }
