@@ -112,7 +112,7 @@ libraries:
             batch: 48
             # The words that give a kernel's tile. The small kernels around it have none.
             batch_by: ["*x*x*"]
-            seconds: { first_kernel: 55, each_further: 12 }
+            seconds: { first_kernel: 45, each_further: 9 }
       splitkv:
         needs_ck: true
         functions: [aiter::mha_fwd_splitkv]
@@ -161,7 +161,7 @@ libraries:
             args: [--filter, "*@*_ndeterministic@*_nbias*_dropout*_ndeterministic*", --output_dir, "{out}"]
             helper_prefix: fmha_bwd_
             batch: 32
-            seconds: { first_kernel: 25, each_further: 3 }
+            seconds: { first_kernel: 18, each_further: 2 }
         code_objects: [fmha_v3_bwd]
         serves:
           gfx942:
@@ -178,4 +178,4 @@ libraries:
             kernel_prefix: fmha_bwd_
             batch: 48
             batch_by: ["*x*x*"]
-            seconds: { first_kernel: 75, each_further: 8 }
+            seconds: { first_kernel: 50, each_further: 7 }
