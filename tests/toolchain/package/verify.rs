@@ -114,7 +114,7 @@ fn a_tarball_cannot_write_outside_or_unpack_without_bound() {
         ("twice", "appears twice"),
         ("hard-link", "not a file"),
         ("huge", "limit"),
-        ("long-name", "too long"),
+        ("long-name", "a header is over the limit"),
         ("two-tops", "exactly one folder"),
     ] {
         for command in ["verify".to_owned(), format!("diff {name}.tar.gz")] {
